@@ -13,18 +13,18 @@ import time
 from pathlib import Path
 
 import httpx
-from workbench import options, report, timed
+from workbench import options, report, rig, timed
 
-from doppeld import events, scenes
 from doppeld.config import Config
 from doppeld.config.console import Console
-from doppeld.enrolment import Enroller, Submission
 from doppeld.home import Home
-from doppeld.installation import initialise, open_recognizer
-from doppeld.match.status import Status
+from doppeld.installation.enrolment import Enroller, Submission
+from doppeld.installation.models import initialise, open_recognizer
+from doppeld.status import Status
 from doppeld.store import users
 from doppeld.store.database import Store
 from doppeld.store.retention import sweep
+from doppeld.tools import scenes
 from doppeld.web.server import WebServer
 
 TARGET_MS = 200
@@ -47,9 +47,9 @@ def fill(store, people, count):
         "score": 1.5,
         "zones": [],
     }
-    unknown = json.dumps(events.new_event(events.UNKNOWN, time.time(), data))
+    unknown = json.dumps(rig.new_event("doppeld.unknown", time.time(), data))
     evidence = {"frames": 3, "margin": 2.0, "embedding_similarity": 0.6, "list_similarity": 0.5}
-    match = json.dumps(events.new_event(events.MATCH, time.time(), data | {"evidence": evidence}))
+    match = json.dumps(rig.new_event("doppeld.match", time.time(), data | {"evidence": evidence}))
     values = {"now": time.time(), "people": people, "count": count, "unknown": unknown, "match": match}
     store.db.execute("PRAGMA cache_size=-400000")
     with store.write() as db:

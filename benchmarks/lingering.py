@@ -9,11 +9,11 @@ import re
 import numpy as np
 from workbench import installed, options, real_data, report
 
-from doppel.descriptions import GLANCE
 from doppel.photos import read_photo
+from doppel.scoring.descriptions import GLANCE
 from doppel.visits import Visits
 from doppel.watchlist import Watchlist
-from doppeld.installation import open_recognizer
+from doppeld.installation.models import open_recognizer
 from doppeld.store.database import Store
 
 RATE, PEOPLE, WATCHLISTS = 1 / 20, 20, 30

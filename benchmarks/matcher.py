@@ -17,11 +17,13 @@ import numpy as np
 import psutil
 from workbench import installed, options, report, rig
 
-from doppel.descriptions import STUDY
-from doppeld import codec, keys, scenes, wire
-from doppeld.installation import open_recognizer
-from doppeld.link import Endpoint, Link
+from doppel.scoring.descriptions import STUDY
+from doppeld import codec
+from doppeld.installation.models import open_recognizer
 from doppeld.store.database import Store
+from doppeld.tools import scenes
+from doppeld.transport import keys, wire
+from doppeld.transport.link import Endpoint, Link
 
 CAPTURES, CAMERAS_EACH, WORKERS = 10, 50, 4
 LOOKS_A_VISIT, VISITS_A_MATCH = 10, 20

@@ -5,12 +5,12 @@ import time
 import numpy as np
 from workbench import options, report
 
-from doppel.descriptions import GLANCE, Description
-from doppel.embedding import WIDTH
+from doppel.faces.pose import Pose
+from doppel.faces.quality import FLAWS
 from doppel.library.generator import PEOPLE
 from doppel.lists import REFINED
-from doppel.pose import Pose
-from doppel.quality import FLAWS
+from doppel.scoring.descriptions import GLANCE, Description
+from doppel.scoring.embedding import WIDTH
 from doppel.visits import Visits
 from doppel.watchlist import Watchlist
 

@@ -9,7 +9,7 @@ import numpy as np
 from skimage import color, data, metrics, util
 from workbench import options, report, timed
 
-from doppel.ssim import SIDE, WINDOW, ssim
+from doppel.library.ssim import SIDE, WINDOW, ssim
 
 IMAGES = 2048
 CHECKED = 64

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from workbench import PEER, installed, options, report, rig, timed, yardstick_scene
 
-from doppeld.scenes import record
+from doppeld.tools.scenes import record
 
 
 def decode(video):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from doppel.evaluation.roc import Roc
+from doppel.faces.pairs import read_pairs
 from doppel.finder import FaceFinder
 from doppel.library import Library
 from doppel.library.building import build_library
@@ -18,9 +19,8 @@ from doppel.library.generator import generate_library
 from doppel.library.refinement import study_view
 from doppel.library.views import chip, nearest_view, template
 from doppel.lists import doppelganger_list, refined, similarities
-from doppel.pairs import read_pairs
 from doppel.photos import list_people, read_photo
-from doppeld.parallel import parallel_map
+from doppeld.processes.parallel import parallel_map
 
 K = 100
 

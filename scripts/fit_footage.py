@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 
-from doppel.faces import CROP_MARGIN
+from doppel.faces.face import CROP_MARGIN
 
 CONDITIONS = {"day": 0.55, "night": 0.25, "blurred": 0.1, "masked": 0.1}
 GROWTH = (0.6, 0.8, 1.0)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from fit_footage import filmed_faces
 
-from doppel.embedding import embed
+from doppel.faces.quality import measure_flaws
 from doppel.finder import FaceFinder
-from doppel.packs import PACKS
+from doppel.models.packs import PACKS
 from doppel.photos import read_photo
-from doppel.quality import measure_flaws
-from doppeld.parallel import parallel_map
+from doppel.scoring.embedding import embed
+from doppeld.processes.parallel import parallel_map
 
 FILMED = {"cfp-library": 0.8, "london": 0.4, "lfw": 0.4}
 """The share of each set's photos that are also made into visits."""

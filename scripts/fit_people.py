@@ -19,7 +19,7 @@ from doppel.finder import FaceFinder
 from doppel.library.sources import Sources, photo_digest
 from doppel.library.views import SIDE, YAWS, aligned, facing_right
 from doppel.photos import list_people, read_photo
-from doppeld.parallel import parallel_map
+from doppeld.processes.parallel import parallel_map
 
 RANK = 60
 EXPRESSIONS = ("neutral", "smiling")

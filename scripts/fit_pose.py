@@ -15,11 +15,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 import doppel
-from doppel.faces import cut_crop
+from doppel.faces.face import cut_crop
+from doppel.faces.pose import fit_correction, pose_features, rigid_fit
 from doppel.finder import FaceFinder
-from doppel.networks.mesh import CHIN, FOREHEAD, FaceMesh
+from doppel.models.mesh import CHIN, FOREHEAD, FaceMesh
 from doppel.photos import read_photo
-from doppel.pose import fit_correction, pose_features, rigid_fit
 
 FLIP = np.array([-1, 1, 1])
 LONDON_YAW = {"front": 0, "3quarter": 45, "profile": 90}

@@ -20,11 +20,11 @@ from fit_trials import Trials
 from scipy.optimize import least_squares, minimize
 from scipy.special import expit
 
-from doppel.embedding import EMBEDDERS, WIDTH, Space
+from doppel.faces.quality import FLAWS
 from doppel.library import Library
 from doppel.library.generator import generate_library
-from doppel.quality import FLAWS
-from doppel.scoring import Weights
+from doppel.scoring.embedding import EMBEDDERS, WIDTH, Space
+from doppel.scoring.scorer import Weights
 from doppel.watchlist import FALSE_ALERT_RATE, threshold
 
 SHRINKAGE = 3.0

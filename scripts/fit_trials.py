@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 from fit_looks import STILL
 
-from doppel.descriptions import STUDY, Description
-from doppel.embedding import WIDTH
-from doppel.pose import Pose
-from doppel.quality import FLAWS
-from doppel.scoring import Scorer, list_agreements, list_vectors
-from doppel.signatures import pool, pool_photos
+from doppel.faces.pose import Pose
+from doppel.faces.quality import FLAWS
+from doppel.scoring.descriptions import STUDY, Description
+from doppel.scoring.embedding import WIDTH
+from doppel.scoring.pooling import pool, pool_photos
+from doppel.scoring.scorer import Scorer, list_agreements, list_vectors
 
 
 def describe(looks, spaces, packs):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from doppeld import scenes
+from doppeld.tools import scenes
 from rig import Installation, RtspServer
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -20,6 +20,7 @@ import psutil
 import tomlkit
 from prometheus_client.parser import text_string_to_metric_families
 
+from doppeld.events import envelope
 from doppeld.home import Home
 
 DOPPELD = [sys.executable, "-m", "doppeld"]
@@ -32,6 +33,10 @@ def wait_for(condition, what="the condition", timeout=90.0):
         assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
         time.sleep(0.05)
     return value
+
+
+def new_event(type, happened_at, data):
+    return {**envelope(happened_at, data.get("camera")), "type": type, "data": data}
 
 
 def free_port():

@@ -1,36 +1,213 @@
-"""Events, as CloudEvents 1.0. Their fields are in docs/events.md."""
+"""Events, as CloudEvents 1.0. ``scripts/write_event_schema.py`` makes their JSON Schema from these types."""
 
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, TypeAlias
+from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict, TypeGuard, get_args, get_type_hints
 from urllib.parse import quote
 
-Event: TypeAlias = dict[str, Any]
+from msgspec import Meta
 
-MATCH = "doppeld.match"
-POSSIBLE = "doppeld.possible"
-UNKNOWN = "doppeld.unknown"
-UNDETERMINED = "doppeld.undetermined"
-CAMERA_DOWN = "doppeld.camera.down"
-CAMERA_UP = "doppeld.camera.up"
-UNWATCHED = "doppeld.unwatched"
+PREFIX = "doppeld."
+
+_Time: TypeAlias = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
 
 
-def new_event(kind: str, happened_at: float, data: dict[str, Any], key: str | None = None) -> Event:
-    """``happened_at`` is Unix time. Events made with the same ``key`` get the same id."""
+class NamedPerson(TypedDict):
+    id: str
+    name: str
+    group: str | None
+
+
+class ScoredPerson(NamedPerson):
+    score: float
+
+
+class FrameSize(TypedDict):
+    width: int
+    height: int
+
+
+class Angles(TypedDict):
+    """In degrees."""
+
+    yaw: float
+    pitch: float
+    roll: float
+
+
+class MatchEvidence(TypedDict):
+    frames: int
+    margin: Annotated[float | None, Meta(description="The lead over the runner-up, if there is one.")]
+    embedding_similarity: float | None
+    list_similarity: float | None
+    shared_doppelgangers: Annotated[list[int], Meta(description="Opaque ids of Library people.")]
+
+
+class FaceData(TypedDict):
+    camera: str
+    track: Annotated[int, Meta(description="The visit's first track, unique on its camera.")]
+    position: Annotated[float, Meta(description="Seconds into the stream of the newest crop used.")]
+    box: Annotated[list[int], Meta(min_length=4, max_length=4, description="That crop's x, y, width and height.")]
+    frame: FrameSize
+    decided_at: Annotated[float, Meta(description="Stream seconds at the decision.")]
+    pose: Annotated[Angles | None, Meta(description="Null if no crop was measured.")]
+    score: Annotated[float, Meta(description="At 5, about one stranger in 100,000 would look this much like them.")]
+    zones: list[str]
+
+
+class MatchData(FaceData):
+    person: NamedPerson
+    evidence: MatchEvidence
+    entered: NotRequired[Annotated[bool, Meta(description="Somebody already named has entered the zone in zones.")]]
+
+
+class PossibleData(FaceData):
+    candidates: Annotated[list[ScoredPerson], Meta(min_length=1, description="Best first.")]
+
+
+class UndeterminedData(FaceData):
+    reason: str
+
+
+class CameraData(TypedDict):
+    camera: str
+
+
+class CameraDownData(CameraData):
+    reason: str
+    detail: Annotated[str, Meta(description="The reason in words.")]
+
+
+class UnwatchedData(TypedDict):
+    since: _Time
+    seconds: Annotated[float, Meta(ge=0)]
+
+
+class NoData(TypedDict):
+    pass
+
+
+class Envelope(TypedDict):
+    specversion: Literal["1.0"]
+    id: Annotated[str, Meta(description="The same in every delivery.", extra_json_schema={"format": "uuid"})]
+    source: Annotated[str, Meta(extra_json_schema={"format": "uri-reference"})]
+    time: Annotated[_Time, Meta(description="For a face, when it was seen.")]
+    datacontenttype: Literal["application/json"]
+    late: NotRequired[Annotated[bool, Meta(description="Only in alerts: it waited longer than late_after_seconds.")]]
+
+
+class MatchEvent(Envelope):
+    type: Literal["doppeld.match"]
+    data: MatchData
+
+
+class PossibleEvent(Envelope):
+    type: Literal["doppeld.possible"]
+    data: PossibleData
+
+
+class UnknownEvent(Envelope):
+    type: Literal["doppeld.unknown"]
+    data: FaceData
+
+
+class UndeterminedEvent(Envelope):
+    type: Literal["doppeld.undetermined"]
+    data: UndeterminedData
+
+
+class CameraDownEvent(Envelope):
+    type: Literal["doppeld.camera.down"]
+    data: CameraDownData
+
+
+class CameraUpEvent(Envelope):
+    type: Literal["doppeld.camera.up"]
+    data: CameraData
+
+
+class UnwatchedEvent(Envelope):
+    type: Literal["doppeld.unwatched"]
+    data: UnwatchedData
+
+
+class SampleEvent(Envelope):
+    """From `doppeld alerts test`. It has a type of its own, so that it sets off no automation meant for a person."""
+
+    type: Literal["doppeld.test"]
+    data: NoData
+
+
+FaceEvent: TypeAlias = MatchEvent | PossibleEvent | UnknownEvent | UndeterminedEvent
+StoredEvent: TypeAlias = FaceEvent | CameraDownEvent | CameraUpEvent | UnwatchedEvent
+Event: TypeAlias = StoredEvent | SampleEvent
+
+
+def _kinds(events: object) -> tuple[str, ...]:
+    return tuple(get_args(get_type_hints(event)["type"])[0].removeprefix(PREFIX) for event in get_args(events))
+
+
+FACE_KINDS, KINDS = _kinds(FaceEvent), _kinds(StoredEvent)
+"""A kind is a type less its prefix, as rules, filters and topics name it."""
+
+
+def envelope(happened_at: float, camera: str | None = None, key: str | None = None) -> Envelope:
+    """``happened_at`` is Unix time. Envelopes made with the same ``key`` get the same id."""
     return {
         "specversion": "1.0",
         "id": str(uuid.uuid4() if key is None else uuid.uuid5(uuid.NAMESPACE_URL, key)),
-        "source": f"/cameras/{quote(data['camera'], safe='', errors='replace')}" if "camera" in data else "/",
-        "type": kind,
+        "source": "/" if camera is None else f"/cameras/{quote(camera, safe='', errors='replace')}",
         "time": timestamp(happened_at),
         "datacontenttype": "application/json",
-        "data": data,
     }
 
 
-def unwatched(since: float, until: float) -> Event:
-    return new_event(UNWATCHED, until, {"since": timestamp(since), "seconds": round(max(0.0, until - since), 1)})
+def unwatched(since: float, until: float) -> UnwatchedEvent:
+    data: UnwatchedData = {"since": timestamp(since), "seconds": round(max(0.0, until - since), 1)}
+    return {**envelope(until), "type": "doppeld.unwatched", "data": data}
+
+
+def kind_of(event: Event) -> str:
+    return event["type"].removeprefix(PREFIX)
+
+
+def shows_face(event: Event) -> TypeGuard[FaceEvent]:
+    return kind_of(event) in FACE_KINDS
+
+
+def camera_of(event: Event) -> str | None:
+    camera = event["data"].get("camera")
+    return camera if isinstance(camera, str) else None
+
+
+def zones_of(event: Event) -> list[str]:
+    return event["data"]["zones"] if shows_face(event) else []
+
+
+def score_of(event: Event) -> float | None:
+    return event["data"]["score"] if shows_face(event) else None
+
+
+def reason_of(event: Event) -> str | None:
+    reason = event["data"].get("reason")
+    return reason if isinstance(reason, str) else None
+
+
+def person_matched(event: Event) -> NamedPerson | None:
+    return event["data"]["person"] if event["type"] == "doppeld.match" else None
+
+
+def is_visit(event: Event) -> bool:
+    """Whether it is the outcome of a visit. A near miss only adds to one, and entering a zone is no new one."""
+    return shows_face(event) and event["type"] != "doppeld.possible" and not event["data"].get("entered")
+
+
+def people_named(event: Event) -> Sequence[NamedPerson]:
+    """Who matched, or a near miss's candidates, best first."""
+    if event["type"] == "doppeld.match":
+        return [event["data"]["person"]]
+    return event["data"]["candidates"] if event["type"] == "doppeld.possible" else []
 
 
 def timestamp(unix_time: float) -> str:
@@ -39,42 +216,3 @@ def timestamp(unix_time: float) -> str:
 
 def unix_time(event: Event) -> float:
     return datetime.fromisoformat(event["time"]).timestamp()
-
-
-def headline(event: Event) -> str:
-    """What happened, in a few plain words."""
-    data = event["data"]
-    place = data.get("camera", "") + (f" ({', '.join(data['zones'])})" if data.get("zones") else "")
-    reason = data.get("reason", "").replace("_", " ")
-    match event["type"].removeprefix("doppeld."):
-        case "match":
-            return f"{data['person']['name']} at {place}"
-        case "possible":
-            return f"Possibly {' or '.join(person['name'] for person in data['candidates'])} at {place}"
-        case "unknown":
-            return f"Unknown person at {place}"
-        case "undetermined":
-            return f"Undetermined face at {place}: {reason}"
-        case "camera.down":
-            return f"Camera {place} is down: {data['detail']}"
-        case "camera.up":
-            return f"Camera {place} is back"
-        case _:
-            return f"Nothing was watched for {duration(data['seconds'])}"
-
-
-def duration(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.0f} s"
-
-
-def verdict(event: Event) -> str:
-    score = f"  score {event['data']['score']:.2f}" if event["type"] == MATCH else ""
-    return f"{event['type'].removeprefix('doppeld.'):12}  {headline(event)}{score}"
-
-
-def summary(event: Event) -> str:
-    """One line for a terminal, in local time."""
-    return f"{datetime.fromisoformat(event['time']).astimezone():%Y-%m-%d %H:%M:%S}  {verdict(event)}"

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 
 from doppel.arrays import Image
-from doppel.detections import Detection, Detector
 from doppel.errors import PhotoError
-from doppel.faces import Face, cut_crop
-from doppel.networks.mesh import FaceMesh
-from doppel.networks.runtime import CPU
-from doppel.packs import PACKS
-from doppel.pose import estimate_pose
+from doppel.faces.detections import Detection, Detector
+from doppel.faces.face import Face, cut_crop
+from doppel.faces.pose import estimate_pose
+from doppel.models.mesh import FaceMesh
+from doppel.models.packs import PACKS
+from doppel.models.runtime import CPU
 
 # A photo is searched at each of these sizes, with this share of it added as a border, until a face shows
 # clearly. The border is for tight crops: detectors miss a face that fills the picture.

@@ -21,9 +21,6 @@ LONGEST_SIDE = 2048
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")
 _LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir"})
 
-pillow_heif.register_heif_opener()
-PIL.Image.MAX_IMAGE_PIXELS = None  # read_photo applies MAX_PIXELS, without Pillow's warning
-
 
 def read_photo(source: str | Path | bytes) -> Image:
     """Decode a file, or a file's bytes, to upright RGB. Transparent parts become grey."""
@@ -32,16 +29,28 @@ def read_photo(source: str | Path | bytes) -> Image:
         size = len(source) if isinstance(source, bytes) else Path(source).stat().st_size
         if size > MAX_BYTES:
             raise PhotoError(f"{label} is {size / 1e6:.0f} MB; the limit is {MAX_BYTES / 1e6:.0f} MB")
-        with PIL.Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as photo:
+        with _open(source) as photo:
             if photo.width * photo.height > MAX_PIXELS:
                 raise PhotoError(
                     f"{label} is {photo.width}×{photo.height}; the limit is {MAX_PIXELS / 1e6:.0f} megapixels"
                 )
             return _upright_rgb(photo)
+    except PIL.Image.DecompressionBombError:
+        limit = min(MAX_PIXELS, 2 * (PIL.Image.MAX_IMAGE_PIXELS or MAX_PIXELS))  # the host program may have its own
+        raise PhotoError(f"{label} is too large; the limit is {limit / 1e6:.0f} megapixels") from None
     except PIL.UnidentifiedImageError:
         raise PhotoError(f"{label} is not a photo in a known format ({', '.join(FORMATS)})") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # as Pillow's decoders report damage
         raise PhotoError(f"cannot read {label}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _open(source: str | Path | bytes) -> PIL.Image.Image:
+    """HEIF is opened directly, since registering its plugin would change Pillow for the whole program."""
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    if pillow_heif.get_file_mimetype(file).startswith(("image/heic", "image/heif")):
+        photo: PIL.Image.Image = pillow_heif.HeifImageFile(file)  # type: ignore[no-untyped-call]
+        return photo
+    return PIL.Image.open(file, formats=[name for name in FORMATS if name != "HEIF"])
 
 
 def _upright_rgb(photo: PIL.Image.Image) -> Image:

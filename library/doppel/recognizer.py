@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from doppel.arrays import Image
-from doppel.descriptions import METHODS, RECHECK, SCRUTINY, STUDY, Description
-from doppel.embedding import EMBEDDERS, WIDTH, embed
 from doppel.errors import DoppelError, PhotoError
-from doppel.faces import Face
+from doppel.faces.face import Face
+from doppel.faces.quality import measure_flaws
 from doppel.finder import FaceFinder
 from doppel.lists import doppelganger_list
-from doppel.packs import PACKS, Embedder
+from doppel.models.packs import PACKS, Embedder
 from doppel.photos import read_photo
-from doppel.quality import measure_flaws
-from doppel.scoring import fit_checksum, scorer, space
+from doppel.scoring.descriptions import METHODS, RECHECK, SCRUTINY, STUDY, Description
+from doppel.scoring.embedding import EMBEDDERS, WIDTH, embed
+from doppel.scoring.scorer import fit_checksum, scorer, space
 from doppel.watchlist import compare_evidence
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ SAME = 3.0
 """The score above which two photos are called the same person: one pair of strangers in 1,000 passes it."""
 SMALLEST_ENROLLED = 40
 
-Photo: TypeAlias = str | Path | bytes | Image
+PhotoInput: TypeAlias = str | Path | bytes | Image
 """A file, its content, or its RGB pixels."""
 
 
@@ -68,15 +68,15 @@ class Recognizer:
             self._finder = self._finder or FaceFinder(self.pack, self._models, self._provider)
             return self._finder
 
-    def verify(self, a: Photo, b: Photo) -> Comparison:
+    def verify(self, a: PhotoInput, b: PhotoInput) -> Comparison:
         """Raises ``PhotoError`` unless each photo is of one face."""
         return self.compare(self.describe(self.subject(a)), self.describe(self.subject(b)))
 
-    def doppelgangers(self, photo: Photo) -> list[int]:
+    def doppelgangers(self, photo: PhotoInput) -> list[int]:
         """The Library's people, those most like the photo's face first."""
         return [int(person) for person in doppelganger_list(self.library.lookup(self.subject(photo)))]
 
-    def subject(self, photo: Photo) -> Face:
+    def subject(self, photo: PhotoInput) -> Face:
         if not isinstance(photo, np.ndarray):
             return self.finder.subject(read_photo(photo))
         if photo.dtype != np.uint8 or photo.shape[2:] != (3,) or not photo.size:
@@ -85,8 +85,7 @@ class Recognizer:
 
     def describe(self, face: Face, effort: int = SCRUTINY) -> Description:
         """A watchlist uses no more than ``STUDY`` gives."""
-        count = 0 if self.method != "fused" or effort == RECHECK else None if effort == SCRUTINY else 1
-        packs = EMBEDDERS[self.pack][:count]
+        packs = self._packs_for(effort)
         embeddings = {pack: embed(pack, self._embedder(pack), face, effort >= STUDY) for pack in packs}
         flaws = measure_flaws(face)
         placed = np.array([space(pack).place(embeddings[pack], flaws) for pack in packs], np.float32).ravel()
@@ -104,6 +103,12 @@ class Recognizer:
         if face.height < SMALLEST_ENROLLED:
             return f"the face is only {face.height:.0f} px high; {SMALLEST_ENROLLED} are needed"
         return None if _shows_features(face) else "the face's features cannot be made out"
+
+    def _packs_for(self, effort: int) -> tuple[str, ...]:
+        """The packs whose embedders a face is shown to."""
+        if self.method != "fused" or effort == RECHECK:
+            return ()
+        return EMBEDDERS[self.pack] if effort == SCRUTINY else EMBEDDERS[self.pack][:1]
 
     def _embedder(self, pack: str) -> Embedder:
         with self._loading:

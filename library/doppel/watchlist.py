@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doppel.descriptions import Description
 from doppel.lists import list_similarity, refined, shared_doppelgangers
-from doppel.scoring import Signature, scorer, space
-from doppel.signatures import pool_photos
+from doppel.scoring.descriptions import Description
+from doppel.scoring.pooling import pool_photos
+from doppel.scoring.scorer import Signature, scorer, space
 
 FALSE_ALERT_RATE = 1 / 500
 

@@ -5,7 +5,7 @@ import itertools
 import av
 import cv2
 
-from doppeld import scenes
+from doppeld.tools import scenes
 
 SMALL = (320, 180)
 

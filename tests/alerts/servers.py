@@ -20,14 +20,13 @@ from paho.mqtt import client as paho
 from PIL import Image
 from prometheus_client import CollectorRegistry
 
-from doppeld import events
 from doppeld.alerts.delivery import Delivery
 from doppeld.config.reading import parse_config
-from doppeld.match.status import CameraStatus, Status
+from doppeld.status import CameraStatus, Status
 from doppeld.store.database import Store
 from doppeld.store.events import add_event
 from doppeld.store.people import ensure_person, update_person
-from rig import free_port, is_listening, wait_for
+from rig import free_port, is_listening, new_event, wait_for
 
 CONFIG = Path(__file__).parents[2] / "config"
 EVENT_SCHEMA = Draft202012Validator(
@@ -88,7 +87,7 @@ class Site:
 
     def record(self, kind, at=None, **data):
         data = {"camera": "front", "box": [0, 0, 50, 60], "score": 4.2, "zones": []} | data
-        event = events.new_event(f"doppeld.{kind}", at or time.time(), {k: v for k, v in data.items() if v is not None})
+        event = new_event(f"doppeld.{kind}", at or time.time(), {k: v for k, v in data.items() if v is not None})
         with self.store.write():
             assert add_event(self.store, event, [(b"", JPEG)], self.config.retention)
             self.delivery.enqueue(event)

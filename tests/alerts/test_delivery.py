@@ -8,7 +8,7 @@ import pytest
 import zmq
 
 from alerts.servers import AWKWARD
-from doppeld.match.status import CameraStatus
+from doppeld.status import CameraStatus
 from rig import free_port, wait_for
 
 EVERY = {"every": {"cooldown_seconds": 0}}

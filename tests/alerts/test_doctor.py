@@ -3,7 +3,7 @@ import time
 
 from alerts import footage
 from alerts.servers import Site
-from doppeld import scenes
+from doppeld.tools import scenes
 
 
 def examine(installation, *options):

@@ -13,7 +13,7 @@ import yaml
 
 from alerts import footage
 from alerts.servers import AWKWARD, CONFIG, EVENT_SCHEMA, Receiver, serving
-from doppeld import scenes
+from doppeld.tools import scenes
 from rig import free_port, wait_for
 
 BROKEN = {

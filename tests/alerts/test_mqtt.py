@@ -6,8 +6,8 @@ import time
 import yaml
 
 from alerts.servers import AWKWARD, CONFIG, JPEG, payloads
-from doppeld.alerts.trials import try_destinations
-from doppeld.match.status import CameraStatus
+from doppeld.alerts.checks import try_destinations
+from doppeld.status import CameraStatus
 from doppeld.store.erasure import erase_people
 from doppeld.store.people import update_person
 from rig import free_port, wait_for

@@ -12,8 +12,8 @@ import pytest
 from standardwebhooks import Webhook
 
 from alerts.servers import AWKWARD, SECRET, Site, payloads
-from doppeld import wire
-from doppeld.link import LOCAL_ADDRESS, Endpoint, Link
+from doppeld.transport import wire
+from doppeld.transport.link import LOCAL_ADDRESS, Endpoint, Link
 from rig import wait_for
 
 EVENTS, KILLS = (1000, 20) if os.environ.get("SOAK") else (120, 4)

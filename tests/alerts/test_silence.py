@@ -12,13 +12,14 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from alerts import footage
-from doppeld import config, wire
+from doppeld import config
 from doppeld.capture.health import Health, spoilt
 from doppeld.capture.picture import Picture
-from doppeld.config.cameras import Camera
+from doppeld.config.cameras import CameraSettings
 from doppeld.match import cameras
 from doppeld.match.metrics import MetricsServer
-from doppeld.match.status import Status
+from doppeld.status import Status
+from doppeld.transport import wire
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def watch(monkeypatch):
     monkeypatch.setattr(cameras, "time", SimpleNamespace(time=lambda: made.now, monotonic=lambda: made.now))
     made.status = Status(workers=1)
     keeper = cameras.Cameras(made.status, made.events.append)
-    settings = {"front": Camera(source="a.mp4", schedule={"time_zone": "UTC", "hours": ["18:00-06:00"]})}
+    settings = {"front": CameraSettings(source="a.mp4", schedule={"time_zone": "UTC", "hours": ["18:00-06:00"]})}
 
     def run(seconds, reporting=True):
         for _ in range(seconds):
@@ -72,7 +73,7 @@ def test_a_suspend_is_reported_as_unwatched(watch):
 
 def test_healthz_fails_when_the_loop_has_stopped_turning():
     status = Status(workers=1, looped_at=time.monotonic() + 60)
-    with MetricsServer(config.Metrics(port=0), CollectorRegistry(), status) as server:
+    with MetricsServer(config.MetricsSettings(port=0), CollectorRegistry(), status) as server:
         urls = [server.url.replace("metrics", probe) for probe in ("healthz", "readyz")]
         assert [httpx.get(url, trust_env=False).status_code for url in urls] == [200, 200]
         status.looped_at = time.monotonic() - 60

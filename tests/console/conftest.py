@@ -4,9 +4,9 @@ import pytest
 from console.support import PASSWORD, Console
 from doppel.finder import FaceFinder
 from doppel.photos import read_photo
-from doppeld import scenes
 from doppeld.store.database import Store
 from doppeld.store.faces import pack_face
+from doppeld.tools import scenes
 
 QUICK_HASH = argon2.PasswordHasher(time_cost=1, memory_cost=64, parallelism=1).hash(PASSWORD)
 

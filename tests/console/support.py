@@ -12,13 +12,14 @@ import numpy as np
 import PIL.Image
 
 from doppel.photos import read_photo
-from doppeld import events, scenes
 from doppeld.config.reading import read_config
-from doppeld.match.status import Status
+from doppeld.status import Status
 from doppeld.store import people, users
 from doppeld.store.database import Store
 from doppeld.store.events import add_event
+from doppeld.tools import scenes
 from doppeld.web.server import WebServer
+from rig import new_event
 
 PASSWORD = "correct horse"
 HOSTILE = '=cmd|"/c calc"!A1 <img src=x onerror="window.hacked=1"></title>{{7*7}}\'; --'
@@ -54,12 +55,12 @@ def visit(kind, *named, ago=0.0, camera="door", **more):
     """An event as the matcher makes it."""
     data = {"camera": camera, "track": 1, "box": [9, 9, 16, 20], "pose": None, "score": 7.5, "zones": [], **more}
     listed = [{"id": person.id, "name": person.name, "group": person.group} for person in named]
-    if kind == events.MATCH:
+    if kind == "doppeld.match":
         evidence = {"frames": 2, "margin": None, "embedding_similarity": 0.8, "list_similarity": 0.6}
         data |= {"person": listed[0], "evidence": evidence}
     elif listed:
         data["candidates"] = [person | {"score": 3.0} for person in listed]
-    return events.new_event(kind, time.time() - ago, data)
+    return new_event(kind, time.time() - ago, data)
 
 
 def traces(home, needles):

@@ -13,7 +13,7 @@ from doppel.errors import DoppelError
 from doppeld.config import Config
 from doppeld.config.console import Console
 from doppeld.config.reading import parse_config
-from doppeld.match.status import Status
+from doppeld.status import Status
 from doppeld.store import audit, users
 from doppeld.web import attempts, pages
 from doppeld.web.guard import COOKIE, MAX_BODY_BYTES, MAX_UPLOAD_BYTES

@@ -7,15 +7,15 @@ import pytest
 
 from console.support import PASSWORD, hopper, traces, visit
 from doppel.errors import DoppelError
-from doppeld import events, keys
 from doppeld.config.console import Retention
 from doppeld.home import Home
-from doppeld.installation import load_watchlist, open_recognizer
-from doppeld.scenes import COLLINS, HOPPER
-from doppeld.store import audit, erasure, people, photos, users
+from doppeld.installation.models import load_watchlist, open_recognizer
+from doppeld.store import audit, erasure, nodes, people, photos, users
 from doppeld.store.backup import back_up, restore
 from doppeld.store.database import Store
 from doppeld.store.events import Filter, add_event, all_events, hold_event
+from doppeld.tools.scenes import COLLINS, HOPPER
+from doppeld.transport import keys
 from rig import Installation
 
 
@@ -26,9 +26,9 @@ def saved(store, path):
 
 
 def test_a_running_installation_is_restored_elsewhere(installation, store, crops, tmp_path):
-    add_event(store, visit(events.MATCH, hopper(store)), [crops[HOPPER]], Retention())
+    add_event(store, visit("doppeld.match", hopper(store)), [crops[HOPPER]], Retention())
     installation.configure(retention={"unknown_face_hours": 1})
-    add_event(store, visit(events.UNKNOWN), [crops[COLLINS]], Retention(unknown_face_hours=1))
+    add_event(store, visit("doppeld.unknown"), [crops[COLLINS]], Retention(unknown_face_hours=1))
     daemon, path = installation.start("match"), tmp_path / "backup.zip"
     daemon.wait_for_log("^Metrics")
     installation.command("backup", path)
@@ -54,12 +54,12 @@ def test_a_restore_brings_back_nothing_erased_or_revoked_since(store, crops, tmp
     correction = photos.add_photo(store, other, crops[HOPPER], "fingerprint", b"", lapses=4e9)
     users.add_user(store, "test", "ada", "admin", PASSWORD)
     token = users.add_token(store, "test", "ada", "test", None)[1]
-    event = visit(events.MATCH, people.get_person(store, other))
+    event = visit("doppeld.match", people.get_person(store, other))
     add_event(store, event, [], Retention())
     for name in ("porch", "yard"):
         keys.add_key(store, name)
     backup = saved(store, tmp_path / "backup.zip")
-    keys.revoke_key(store, "yard")
+    nodes.revoke_key(store, "yard")
     erasure.erase_event(store, "test", event["id"])
     erasure.erase_people(store, "test", [hopper(store).id])
     erasure.erase_photo(store, "test", correction)
@@ -79,7 +79,7 @@ def test_a_restore_brings_back_nothing_erased_or_revoked_since(store, crops, tmp
     assert list(all_events(restored, Filter())) == []
     assert traces(home, [HOPPER.name]) == []
     assert users.identify(restored, token) is None
-    assert list(keys.allowed_keys(restored).values()) == ["porch"]
+    assert list(nodes.allowed_keys(restored).values()) == ["porch"]
     if database == "whole":
         assert users.get_user(restored, "ada").disabled
         assert [entry.action for entry in audit.list_entries(restored)].count("erased") == 1
@@ -96,7 +96,7 @@ def test_a_restore_remembers_what_a_broker_was_given_since(store, tmp_path):
 
 
 def test_a_held_strangers_crop_stays_in_the_home_and_out_of_a_backup(store, crops, tmp_path):
-    event = visit(events.UNKNOWN)
+    event = visit("doppeld.unknown")
     add_event(store, event, [crops[COLLINS]], Retention(unknown_face_hours=1))
     hold_event(store, "test", event["id"], "evidence")
     elsewhere = Home(tmp_path / "elsewhere")

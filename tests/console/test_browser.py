@@ -6,13 +6,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from console.support import HOSTILE, PASSWORD, hopper, photo, traces, visit, write_folder
-from doppeld import events
 from doppeld.config import Group
 from doppeld.config.reading import read_config
-from doppeld.match.status import CameraStatus
-from doppeld.scenes import COLLINS, HOPPER
+from doppeld.status import CameraStatus
 from doppeld.store import people
 from doppeld.store.photos import list_photos
+from doppeld.tools.scenes import COLLINS, HOPPER
 
 PATIENCE_MS = 60_000
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -115,7 +114,7 @@ def test_hostile_names_stay_text_and_pages_fit_a_phone(serve, crops, page):
     console = serve(cameras={HOSTILE: {"source": "/dev/video0", "zones": {HOSTILE: [[0, 0], [1, 0], [1, 1]]}}})
     details = dict.fromkeys(("name", "group", "reason"), HOSTILE) | {"expires": "1d"}
     person = people.update_person(console.store, "test", hopper(console.store).id, details)
-    event_id = console.record(visit(events.MATCH, person, camera=HOSTILE), [crops[HOPPER]])
+    event_id = console.record(visit("doppeld.match", person, camera=HOSTILE), [crops[HOPPER]])
     page.set_viewport_size({"width": 360, "height": 700})
     log_in(page, f"{console.url}/login?next=//elsewhere.invalid/")
     assert page.url == f"{console.url}/alerts"
@@ -166,8 +165,8 @@ def test_drawing_areas_and_typing_times(serve, page):
 
 def test_filtering_correcting_and_setting_a_group(console, crops, page):
     grace = people.update_person(console.store, "test", hopper(console.store).id, {"group": "staff"})
-    console.record(visit(events.MATCH, grace), [crops[HOPPER]])
-    console.record(visit(events.UNKNOWN))
+    console.record(visit("doppeld.match", grace), [crops[HOPPER]])
+    console.record(visit("doppeld.unknown"))
     log_in(page, f"{console.url}/alerts")
     page.get_by_label("Person").fill("grace hopper")
     page.keyboard.press("Enter")

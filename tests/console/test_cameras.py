@@ -9,7 +9,7 @@ import pytest
 
 from console.support import hopper
 from doppeld.config.reading import read_config
-from doppeld.match.status import CameraStatus, LiveTrack
+from doppeld.status import CameraStatus, LiveTrack
 from rig import free_port
 
 SECRET = "p@ss/w#rd"

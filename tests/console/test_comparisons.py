@@ -1,9 +1,9 @@
 """Verifying two photos, and the blind test."""
 
 from console.support import photo
-from doppeld.enrolment import Submission
-from doppeld.installation import open_recognizer
-from doppeld.scenes import COLLINS, HOPPER
+from doppeld.installation.enrolment import Submission
+from doppeld.installation.models import open_recognizer
+from doppeld.tools.scenes import COLLINS, HOPPER
 from doppeld.web import blind_test
 
 

@@ -17,15 +17,14 @@ import numpy as np
 import pytest
 
 from console.support import hopper, photo, traces, visit
-from doppeld import events
 from doppeld.cli import forget
 from doppeld.config.console import Retention
-from doppeld.scenes import COLLINS, HOPPER
 from doppeld.store import audit, erasure, people, photos, users
 from doppeld.store.events import Filter, add_event, all_events, hold_event, rate_event
 from doppeld.store.export import export_person
 from doppeld.store.faces import StoredFace, pack_snapshot, unpack_face
 from doppeld.store.retention import sweep
+from doppeld.tools.scenes import COLLINS, HOPPER
 from rig import wait_for
 
 DAY = 86400
@@ -51,9 +50,9 @@ def test_erasure_leaves_no_trace_in_the_homes_bytes(installation, store, how):
     other = people.get_person(store, people.ensure_person(store, "Somebody Else"))
     snapshot, correction = noise(), noise()
     match, near_miss, theirs = (
-        visit(events.MATCH, grace),
-        visit(events.POSSIBLE, other, grace),
-        visit(events.MATCH, other),
+        visit("doppeld.match", grace),
+        visit("doppeld.possible", other, grace),
+        visit("doppeld.match", other),
     )
     add_event(store, match, [snapshot], Retention())
     for event in (near_miss, theirs):
@@ -80,7 +79,7 @@ def test_erasure_leaves_no_trace_in_the_homes_bytes(installation, store, how):
     assert list(kept(store)) == [theirs["id"]]
     assert not store.db.execute("SELECT * FROM deliveries").fetchall()
     assert (audit.list_entries(store)[0].action, audit.list_entries(store)[0].person_id) == ("erased", grace.id)
-    assert not add_event(store, visit(events.POSSIBLE, other, grace), [], Retention())
+    assert not add_event(store, visit("doppeld.possible", other, grace), [], Retention())
 
 
 def test_erasure_reaches_the_copies_that_sqlite_leaves_as_it_rebalances_pages(store):
@@ -119,8 +118,8 @@ def test_a_large_store_is_rebuilt_by_a_sweep_once_a_day_and_by_forget_at_once(st
 
 def test_events_corrections_and_strangers_expire_unless_held(store):
     grace, opted_in = hopper(store), Retention(unknown_face_hours=2)
-    old, held, recent = (record(store, visit(events.MATCH, grace, ago=days * DAY)) for days in (31, 31, 29))
-    stale, fresh = (record(store, visit(events.UNKNOWN, ago=hours * 3600), opted_in) for hours in (3, 1))
+    old, held, recent = (record(store, visit("doppeld.match", grace, ago=days * DAY)) for days in (31, 31, 29))
+    stale, fresh = (record(store, visit("doppeld.unknown", ago=hours * 3600), opted_in) for hours in (3, 1))
     hold_event(store, "test", held, "evidence")
     photos.add_photo(store, grace.id, noise(), "fingerprint", b"", lapses=time.time() - 1)
     assert old in kept(store)
@@ -137,7 +136,7 @@ def test_events_corrections_and_strangers_expire_unless_held(store):
 
 def test_a_false_alert_and_its_correction_can_each_be_erased_alone(console):
     grace, snapshot, correction = hopper(console.store), noise(), noise()
-    wrong, right = (console.record(visit(events.MATCH, grace), [face]) for face in (snapshot, noise()))
+    wrong, right = (console.record(visit("doppeld.match", grace), [face]) for face in (snapshot, noise()))
     photo_id = photos.add_photo(console.store, grace.id, correction, "fingerprint", b"", time.time() + DAY)
     hold_event(console.store, "test", right, "evidence")
     assert console.operator.delete(f"/api/events/{right}").status_code == 409
@@ -160,7 +159,10 @@ def test_a_snapshot_blurs_the_bystander_and_keeps_the_face(crops):
 
 def test_the_disk_cap_takes_strangers_first_and_then_the_oldest(store):
     grace, retention = hopper(store), Retention(max_megabytes=1, unknown_face_hours=9)
-    matches, stranger = [visit(events.MATCH, grace, ago=99 - number) for number in range(8)], visit(events.UNKNOWN)
+    matches, stranger = (
+        [visit("doppeld.match", grace, ago=99 - number) for number in range(8)],
+        visit("doppeld.unknown"),
+    )
     for event in (*matches, stranger):
         add_event(store, event, [noise(110_000)], retention)
     hold_event(store, "test", matches[0]["id"], "evidence")
@@ -171,9 +173,9 @@ def test_the_disk_cap_takes_strangers_first_and_then_the_oldest(store):
 
 def test_an_export_has_all_of_one_person_and_nothing_of_another(installation, store, crops, tmp_path):
     grace, other = hopper(store), people.get_person(store, people.ensure_person(store, "Somebody Else"))
-    match, near_miss = visit(events.MATCH, grace, ago=9), visit(events.POSSIBLE, other, grace)
+    match, near_miss = visit("doppeld.match", grace, ago=9), visit("doppeld.possible", other, grace)
     add_event(store, match, [crops[HOPPER]], Retention())
-    for event in (near_miss, visit(events.MATCH, other)):
+    for event in (near_miss, visit("doppeld.match", other)):
         add_event(store, event, [crops[COLLINS]], Retention())
     path = tmp_path / "grace.zip"
     installation.command("export", grace.name, path)
@@ -195,11 +197,11 @@ def test_an_export_has_all_of_one_person_and_nothing_of_another(installation, st
 @pytest.mark.parametrize(
     ("kind", "rating", "corrected", "exported"),
     [
-        (events.MATCH, 1, False, False),
-        (events.MATCH, 2, False, False),
-        (events.MATCH, 3, False, True),
-        (events.MATCH, 3, True, False),
-        (events.POSSIBLE, 3, False, False),
+        ("doppeld.match", 1, False, False),
+        ("doppeld.match", 2, False, False),
+        ("doppeld.match", 3, False, True),
+        ("doppeld.match", 3, True, False),
+        ("doppeld.possible", 3, False, False),
     ],
 )
 def test_an_export_has_no_crop_that_may_show_a_stranger(store, crops, tmp_path, kind, rating, corrected, exported):

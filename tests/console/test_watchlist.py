@@ -13,11 +13,10 @@ from console.support import hopper, photo, write_folder
 from doppel.errors import DoppelError
 from doppel.finder import FaceFinder
 from doppel.photos import read_photo
-from doppeld import events
 from doppeld.config.reading import read_config
-from doppeld.scenes import COLLINS, HOPPER
 from doppeld.store import people
 from doppeld.store.text import parse_time
+from doppeld.tools.scenes import COLLINS, HOPPER
 
 
 def test_a_folder_gets_a_verdict_per_photo_and_keeps_the_good_ones(installation, store, tmp_path):
@@ -141,7 +140,7 @@ def test_a_group_marked_unrecorded_is_told_apart_but_leaves_no_event(installatio
 
     console.operator.patch(f"/api/people/{hopper(console.store).id}", json={"group": "night/staff"})
     named, stranger = outcomes()
-    assert named == events.MATCH
+    assert named == "doppeld.match"
     console.admin.put("/api/groups/night/staff", json={"record": False}).raise_for_status()
     assert outcomes() == [stranger]
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from doppel.descriptions import RECHECK, STUDY, Description
-from doppel.embedding import WIDTH
+from doppel.faces.pose import Pose
+from doppel.faces.quality import FLAWS
 from doppel.library.generator import PEOPLE
 from doppel.lists import REFINED
-from doppel.pose import Pose
-from doppel.quality import FLAWS
+from doppel.scoring.descriptions import RECHECK, STUDY, Description
+from doppel.scoring.embedding import WIDTH
 from doppel.watchlist import Watchlist
-from doppeld.installation import open_recognizer
+from doppeld.installation.models import open_recognizer
 from doppeld.store.database import Store
 
 

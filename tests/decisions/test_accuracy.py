@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from doppel.descriptions import GLANCE, STUDY
 from doppel.evaluation.roc import Roc
 from doppel.photos import read_photo
 from doppel.recognizer import Recognizer
+from doppel.scoring.descriptions import GLANCE, STUDY
 from doppel.visits import Visits
 from doppel.watchlist import Watchlist
 

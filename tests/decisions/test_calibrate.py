@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from doppeld.calibration import FalseAlert, Survey, settle, share_interval
-from doppeld.match.roster import Roster, write_adjustment
-from doppeld.scenes import COLLINS, HOPPER, Walk, record, render
+from doppeld.match.enrolled import EnrolledPeople, write_adjustment
 from doppeld.store.database import Store
+from doppeld.tools.calibrate import FalseAlert, Survey, settle, share_interval
+from doppeld.tools.scenes import COLLINS, HOPPER, Walk, record, render
 
 RATE = 1 / 500
 
@@ -41,7 +41,7 @@ def test_intervals_agree_with_the_tables():
 
 
 def adjustment(installation):
-    return Roster.load(Store(installation.home), "fused", "cpu").adjustment
+    return EnrolledPeople.load(Store(installation.home), "fused", "cpu").adjustment
 
 
 def test_it_measures_a_recording_and_keeps_nothing(installation, scene):

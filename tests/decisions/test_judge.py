@@ -5,11 +5,11 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from doppel.pose import Pose
-from doppeld import wire
+from doppel.faces.pose import Pose
 from doppeld.config import Config
+from doppeld.match.enrolled import EnrolledPeople
 from doppeld.match.judge import Judge
-from doppeld.match.roster import Roster
+from doppeld.transport import wire
 
 BOX = (100, 100, 60, 80)
 
@@ -19,11 +19,11 @@ def events(cast):
     """The events of one visit by Ann, of the group "vip", that passes the default threshold by ``excess``."""
     watchlist = cast.watchlist("ann")
     people = {"ann": {"id": "ann", "name": "Ann", "group": "vip"}}
-    roster = Roster(wire.Models("opencv", "", "fused", "cpu"), "", watchlist, people, None, 0, 0)
+    enrolled = EnrolledPeople(wire.Models("opencv", "", "fused", "cpu"), "", watchlist, people, None, 0, 0)
 
     def visit(excess, group=(), camera=(), adjustment=0.0):
         config = Config(groups={"vip": dict(group)}, cameras={"door": {"source": "rtsp://door/", **dict(camera)}})
-        judge = Judge(0, replace(roster, adjustment=adjustment), config, config.cameras["door"])
+        judge = Judge(0, replace(enrolled, adjustment=adjustment), config, config.cameras["door"])
         crop = wire.Crop(1, 0, BOX, Pose(0, 0, 0), 1, msgspec.Raw())
         look = wire.Look("door", 0, 1, 0, 0, (640, 360), (wire.TrackReport(1, BOX, 0),), (crop,))
         face = cast.scoring(watchlist, "ann", watchlist.threshold() + excess)
@@ -56,11 +56,11 @@ def test_an_unrecorded_group_leaves_no_name(events):
 
 
 def test_an_unknown_has_the_zones_of_all_its_tracks_however_long_ago(cast):
-    roster = Roster(wire.Models("opencv", "", "fused", "cpu"), "", cast.watchlist("ann"), {}, None, 0, 0)
+    enrolled = EnrolledPeople(wire.Models("opencv", "", "fused", "cpu"), "", cast.watchlist("ann"), {}, None, 0, 0)
     strips = {"gate": (0, 0.25), "porch": (0.25, 0.35), "lawn": (0.6, 1)}
     zones = {name: [(a, 0), (b, 0), (b, 1), (a, 1)] for name, (a, b) in strips.items()}
     config = Config(cameras={"door": {"source": "rtsp://door/", "zones": zones}})
-    judge, face, found = Judge(0, roster, config, config.cameras["door"]), cast.look("bob"), []
+    judge, face, found = Judge(0, enrolled, config, config.cameras["door"]), cast.look("bob"), []
     for seconds, (track, x) in enumerate([(1, 100), (2, 160), *[(3, 220)] * 40]):
         box = (x, *BOX[1:])
         crop = wire.Crop(track, seconds, box, Pose(0, 0, 0), 1, msgspec.Raw())

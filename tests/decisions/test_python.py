@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 import doppel
 from doppel.photos import read_photo
 from doppel.recognizer import Recognizer
-from doppeld.scenes import COLLINS, HOPPER
+from doppeld.tools.scenes import COLLINS, HOPPER
 
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch):
@@ -23,6 +24,22 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
 
 def test_importing_it_loads_nothing_heavy():
     subprocess.run([sys.executable, "-c", "import doppel, sys; assert 'numpy' not in sys.modules"], check=True)
+
+
+def test_importing_it_leaves_the_host_program_as_it_was():
+    program = """
+import importlib, os, pkgutil, cv2, PIL.Image, PIL.ImageFile
+def state():
+    PIL.Image.init()
+    return dict(os.environ), PIL.Image.MAX_IMAGE_PIXELS, PIL.ImageFile.LOAD_TRUNCATED_IMAGES, set(PIL.Image.OPEN)
+before = state()
+import doppel
+for module in pkgutil.walk_packages(doppel.__path__, "doppel."):
+    if not module.name.startswith("doppel.evaluation"):
+        importlib.import_module(module.name)
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, env={"PATH": os.environ["PATH"]})
 
 
 @pytest.mark.parametrize("method", ["fused", "doppelganger"])

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from doppel.descriptions import GLANCE, RECHECK, STUDY
-from doppel.visit import KEPT_TRACKS
+from doppel.scoring.descriptions import GLANCE, RECHECK, STUDY
 from doppel.visits import Visits
+from doppel.visits.visit import KEPT_TRACKS
 
 HERE, BESIDE, FAR = (100, 100, 60, 80), (170, 100, 60, 80), (1700, 900, 60, 80)
 
@@ -92,7 +92,7 @@ def test_a_narrow_pass_waits_for_one_more_look(cast):
     narrow = replace(cast.scoring(watchlist, "ann", watchlist.threshold() + 0.5), clarity=0.55)
     for second, people in ((narrow, ["ann"]), (cast.look("bob", clarity=0.55), [])):
         visits = Visits(watchlist)
-        assert visits.observe(1, 0, HERE, narrow) == [] and visits.appetite(1).interval == 0
+        assert visits.observe(1, 0, HERE, narrow) == [] and visits.crop_request(1).interval == 0
         assert [each.person for each in visits.observe(1, 0.2, HERE, second)] == people
 
 
@@ -208,16 +208,16 @@ def test_effort_goes_to_doubtful_tracks(cast):
     looks = cast.look("ann"), cast.look("bob"), cast.look("cat", clarity=0.4), cast.scoring(watchlist, "ann", 3.6)
     for track, look in enumerate(looks):
         walk(visits, track, 0, [look] * 3, end=False)
-    assert [visits.appetite(track).effort for track in range(4)] == [RECHECK, RECHECK, GLANCE, STUDY]
-    assert visits.appetite(0).interval == 1 > visits.appetite(3).interval
+    assert [visits.crop_request(track).effort for track in range(4)] == [RECHECK, RECHECK, GLANCE, STUDY]
+    assert visits.crop_request(0).interval == 1 > visits.crop_request(3).interval
 
 
 def test_a_recheck_calls_the_embedder_only_when_the_face_has_changed(cast):
     visits = Visits(cast.watchlist("ann"))
     walk(visits, 1, 0, [cast.look("ann"), cast.look("ann", effort=RECHECK)], end=False)
-    assert visits.appetite(1).effort == RECHECK
+    assert visits.crop_request(1).effort == RECHECK
     visits.observe(1, 2, HERE, cast.look("bob", effort=RECHECK))
-    assert visits.appetite(1).effort == GLANCE and visits.appetite(1).interval == 0
+    assert visits.crop_request(1).effort == GLANCE and visits.crop_request(1).interval == 0
 
 
 def test_enrolling_and_forgetting_reach_those_in_view(cast):

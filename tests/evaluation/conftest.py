@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from doppel.photos import read_photo
-from doppeld.scenes import COLLINS, HOPPER
+from doppeld.tools.scenes import COLLINS, HOPPER
 
 
 def _ripple(rng, cells, strength):

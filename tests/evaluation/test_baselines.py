@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 from skimage.feature import local_binary_pattern
 
-from doppel.evaluation import patterns
+from doppel.evaluation.baselines import patterns
+from doppel.evaluation.baselines.portraits import portrait
+from doppel.evaluation.baselines.subspaces import NAMES, fit_subspaces, subspace_scores
 from doppel.evaluation.methods import classical_methods
-from doppel.evaluation.portraits import portrait
 from doppel.evaluation.roc import Roc
-from doppel.evaluation.subspaces import NAMES, fit_subspaces, subspace_scores
 from doppel.finder import FaceFinder
 from doppel.photos import read_photo
-from doppeld.scenes import COLLINS, HOPPER
+from doppeld.tools.scenes import COLLINS, HOPPER
 
 NOISE = np.random.default_rng(0).integers(0, 256, (42, 42), np.uint8)
 INSIDE = np.s_[patterns.MARGIN : -patterns.MARGIN, patterns.MARGIN : -patterns.MARGIN]

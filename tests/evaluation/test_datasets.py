@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from doppel.errors import DoppelError
-from doppel.evaluation import datasets
-from doppel.evaluation.datasets import read_dataset
-from doppel.evaluation.look_alikes import split_people
-from doppel.evaluation.mining import nearest_strangers
-from doppel.evaluation.protocols import condition, draw_protocols, genuine_pairs, impostor_pairs, protocol_of
+from doppel.evaluation.data import datasets
+from doppel.evaluation.data.datasets import read_dataset
+from doppel.evaluation.data.protocols import condition, draw_protocols, genuine_pairs, impostor_pairs, protocol_of
+from doppel.evaluation.experiments.look_alikes import split_people
+from doppel.evaluation.experiments.mining import nearest_strangers
 
 
 def write(folder, files):

@@ -10,15 +10,16 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from doppel.errors import DoppelError
-from doppel.evaluation import experiments, subspaces
-from doppel.evaluation.datasets import read_folder
+from doppel.evaluation.baselines import subspaces
+from doppel.evaluation.data.datasets import read_folder
+from doppel.evaluation.experiments.overlap import refuse_known_people
+from doppel.evaluation.experiments.run import EXPERIMENTS
 from doppel.evaluation.methods import Feature
-from doppel.evaluation.overlap import refuse_known_people
 from doppel.evaluation.roc import Roc
 from doppel.finder import FaceFinder
 from doppel.library import Library
 from doppeld.cli import evaluate, main
-from doppeld.feature_cache import FeatureCache
+from doppeld.tools.feature_cache import FeatureCache
 from rig import Installation
 
 HOSTILE = "<img src=x onerror=alert(1)> & co"
@@ -55,7 +56,7 @@ def results(folder):
 
 def test_every_experiment_and_method_is_run(out):
     dataset = results(out)
-    assert tuple(dataset["experiments"]) == evaluate.EXPERIMENTS == tuple(experiments.EXPERIMENTS)
+    assert tuple(dataset["experiments"]) == evaluate.EXPERIMENTS == tuple(EXPERIMENTS)
     rows = dataset["experiments"]["look-alikes"]["ordinary"]["methods"]
     assert {row["method"] for row in rows} == set(evaluate.METHODS) - {"opencv"} | {"builtin-network"}
     assert {row["title"] for row in rows if row["family"] == "subspace"} == set(subspaces.NAMES)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from doppel.photos import read_photo
-from doppeld.scenes import COLLINS, HOPPER
+from doppeld.tools.scenes import COLLINS, HOPPER
 
 WITHOUT_THE_EXTRA = "import sys; sys.modules.update(sklearn=None, mahotas=None); from doppeld.cli import main; main()"
 

@@ -3,8 +3,8 @@ import pytest
 import scipy.stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from doppel.evaluation import ranks
-from doppel.evaluation.datasets import Protocol
+from doppel.evaluation.data.datasets import Protocol
+from doppel.evaluation.experiments import ranks
 from doppel.evaluation.roc import UNSCORED, Roc
 from doppel.evaluation.trial import score_pairs, summarise
 

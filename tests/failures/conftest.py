@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from doppeld import scenes
+from doppeld.tools import scenes
 
 
 @pytest.fixture

@@ -14,9 +14,10 @@ from pathlib import Path
 import pytest
 
 from doppel.errors import DoppelError
-from doppel.networks.zoo import ZooFile
-from doppel.packs import PACKS
-from doppeld import downloads, scenes
+from doppel.models.packs import PACKS
+from doppel.models.zoo import ZooFile
+from doppeld.installation import downloads
+from doppeld.tools import scenes
 from rig import Installation
 
 ROOT = Path(__file__).resolve().parents[2]

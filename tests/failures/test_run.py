@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from doppeld import scenes
+from doppeld.tools import scenes
 from failures.support import is_gone, next_match, query, restarts
 from rig import wait_for
 

@@ -15,7 +15,7 @@ import PIL.Image
 import pytest
 
 from doppel.photos import read_photo
-from doppeld import scenes
+from doppeld.tools import scenes
 from failures.support import is_gone, next_match, query, restarts
 from rig import DOPPELD, wait_for
 

@@ -10,14 +10,15 @@ import time
 import pytest
 
 from doppel.errors import DoppelError
-from doppeld import clock, events, scenes
+from doppeld import clock
 from doppeld.config.console import Retention
 from doppeld.home import Home
 from doppeld.store import database
 from doppeld.store.database import Store
 from doppeld.store.events import add_event
+from doppeld.tools import scenes
 from failures.support import next_match, query, restarts
-from rig import free_port, wait_for
+from rig import free_port, new_event, wait_for
 
 DAY = 86400
 STATE = "SELECT value FROM settings WHERE name IN ('pack', 'library') ORDER BY name"
@@ -73,7 +74,7 @@ def test_a_wrong_clock_is_reported_and_erases_nothing(installation, hall, inject
     hook = {"type": "webhook", "url": f"http://127.0.0.1:{free_port()}/"}
     installation.configure(cameras={"hall": hall}, alerts={"destinations": {"unreachable": hook}})
     store = Store(installation.home)
-    add_event(store, events.new_event(events.CAMERA_UP, time.time() - 20 * DAY, {"camera": "hall"}), [], Retention())
+    add_event(store, new_event("doppeld.camera.up", time.time() - 20 * DAY, {"camera": "hall"}), [], Retention())
     with store.write() as db:
         db.execute("UPDATE people SET expires_at = ?", (time.time() + 7 * DAY,))
     daemon = installation.run()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from doppeld import scenes
+from doppeld.tools import scenes
 from failures.support import restarts
 from rig import wait_for
 

@@ -13,7 +13,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from doppeld import scenes
+from doppeld.tools import scenes
 from rig import Daemon, free_port, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]

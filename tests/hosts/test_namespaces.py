@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from doppeld import scenes
+from doppeld.tools import scenes
 from failures.support import next_match
 from hosts.network import Network
 

@@ -8,9 +8,10 @@ import psutil
 import pytest
 import zmq
 
-from doppeld import scenes, wire
-from doppeld.keys import NodeKey
-from doppeld.link import Endpoint, Link
+from doppeld.tools import scenes
+from doppeld.transport import wire
+from doppeld.transport.keys import NodeKey
+from doppeld.transport.link import Endpoint, Link
 from failures.support import next_match
 from rig import free_port, wait_for
 

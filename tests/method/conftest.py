@@ -4,7 +4,7 @@ from doppel.finder import FaceFinder
 from doppel.library import Library
 from doppel.library.generator import generate_library
 from doppel.photos import read_photo
-from doppeld import scenes
+from doppeld.tools import scenes
 
 
 @pytest.fixture(scope="session")

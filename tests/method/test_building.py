@@ -13,8 +13,8 @@ from doppel.library.building import Sample, build_library, sort_into_views
 from doppel.library.storage import VERSION
 from doppel.lists import doppelganger_list
 from doppel.photos import list_people
-from doppeld import scenes
-from doppeld.parallel import parallel_map
+from doppeld.processes.parallel import parallel_map
+from doppeld.tools import scenes
 
 
 @pytest.fixture(scope="module")

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
-from doppel.faces import Face
+from doppel.faces.face import Face
+from doppel.faces.pose import Pose
 from doppel.library import refinement
 from doppel.library.comparing import face_ssim
 from doppel.library.generator import generate_library
 from doppel.library.views import SIDE, YAWS, chip
 from doppel.lists import REFINED, doppelganger_list, list_similarity, refined, similarities
-from doppel.pose import Pose
 
 
 def relit(face):

@@ -4,15 +4,15 @@ import cv2
 import numpy as np
 import pytest
 
-from doppel.alignment import align
 from doppel.evaluation.roc import Roc
+from doppel.faces.alignment import align
 from doppel.finder import FaceFinder
+from doppel.library.ssim import ssim
 from doppel.library.views import aligned, chip, facing_right, nearest_view, template
 from doppel.lists import list_similarity, rank_agreement
-from doppel.packs import PACKS
+from doppel.models.packs import PACKS
 from doppel.photos import read_photo
-from doppel.ssim import ssim
-from doppeld.parallel import parallel_map
+from doppeld.processes.parallel import parallel_map
 
 FIVE_POINTS = [[33, 133], [362, 263], [1, 4], [61, 61], [291, 291]]
 

@@ -3,9 +3,9 @@ import pytest
 from skimage import data
 from skimage.metrics import structural_similarity
 
-from doppel.lanes import LANES
 from doppel.library.selection import best_of_each
-from doppel.ssim import SIDE, WINDOW, WINDOWS, ssim, ssim_sums
+from doppel.library.simd import VECTOR_WIDTH
+from doppel.library.ssim import SIDE, WINDOW, WINDOWS, ssim, ssim_sums
 
 SHAPE = (SIDE, SIDE)
 
@@ -27,7 +27,7 @@ def reference(a, b, **options):
     return structural_similarity(a, b, win_size=WINDOW, data_range=255, **options)
 
 
-@pytest.mark.parametrize("count", [1, LANES - 1, LANES, 2 * LANES + 3])
+@pytest.mark.parametrize("count", [1, VECTOR_WIDTH - 1, VECTOR_WIDTH, 2 * VECTOR_WIDTH + 3])
 def test_it_agrees_with_scikit_image(count):
     images = assorted_images(count)
     for probe in assorted_images(5):

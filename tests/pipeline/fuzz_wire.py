@@ -6,7 +6,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["doppeld"]):
-    from doppeld import wire
+    from doppeld.transport import wire
 
 
 def attempt(frame):

@@ -1,7 +1,7 @@
 import pytest
 
 from doppeld.capture.addresses import urls
-from doppeld.wire import CameraPlan
+from doppeld.transport.wire import CameraPlan
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 import pytest
 
-from doppeld.capture.source import Source, SourceError
-from doppeld.scenes import FPS, HOPPER, Walk, record, render
-from doppeld.wire import CameraPlan
+from doppeld.capture.source import SourceError, VideoSource
+from doppeld.tools.scenes import FPS, HOPPER, Walk, record, render
+from doppeld.transport.wire import CameraPlan
 from rig import free_port, wait_for
 
 WALK = [Walk(HOPPER, 0.2, 2.4)]
@@ -33,7 +33,7 @@ def clip(tmp_path_factory):
 def first_packet(source, **settings):
     """The reason why there is none, else None."""
     try:
-        with contextlib.closing(Source(CameraPlan("", source, **settings))) as camera:
+        with contextlib.closing(VideoSource(CameraPlan("", source, **settings))) as camera:
             next(camera.packets())
     except SourceError as error:
         return error.reason
@@ -86,7 +86,7 @@ def test_audio_does_not_hide_that_the_video_has_stopped(rtsp_server, clip):
     publisher.start()
     try:
         wait_for(lambda: first_packet(rtsp_server.url()) is None, "the stream")
-        camera = Source(CameraPlan("", rtsp_server.url()))
+        camera = VideoSource(CameraPlan("", rtsp_server.url()))
         with contextlib.closing(camera), pytest.raises(SourceError, match="sends no video"):
             for _ in camera.packets():
                 watching.set()

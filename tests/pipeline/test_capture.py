@@ -11,16 +11,16 @@ import cv2
 import numpy as np
 import pytest
 
-from doppel.faces import Face
+from doppel.faces.face import Face
 from doppel.finder import FaceFinder
 from doppeld import codec
 from doppeld.capture.decoding import Decoder
 from doppeld.capture.health import Health
 from doppeld.capture.picture import Picture
-from doppeld.capture.source import Source
+from doppeld.capture.source import VideoSource
 from doppeld.capture.watcher import Watcher
-from doppeld.scenes import COLLINS, FPS, HOPPER, Walk, record, render
-from doppeld.wire import CameraPlan
+from doppeld.tools.scenes import COLLINS, FPS, HOPPER, Walk, record, render
+from doppeld.transport.wire import CameraPlan
 
 CBR = {"b": "400k", "maxrate": "400k", "bufsize": "400k", "x264-params": "nal-hrd=cbr"}
 H265 = {"codec": "libx265", "preset": "ultrafast", "x265-params": "bframes=0:scenecut=0:log-level=0:pools=none"}
@@ -35,10 +35,10 @@ def finder():
 def watch(finder, video, room=math.inf, **settings):
     """All crops sent, the counts of frames, and each track's last report."""
     plan, counts, crops, reports, watcher = CameraPlan("", str(video), live=False, **settings), Counter(), [], {}, None
-    with contextlib.closing(Source(plan)) as source:
+    with contextlib.closing(VideoSource(plan)) as source:
         decoder = Decoder(source, plan.looks_per_second, counts)
         for arrival in source.packets():
-            for frame in decoder.frames(arrival, watcher and watcher.calm(decoder.dozing)):
+            for frame in decoder.frames(arrival, watcher and watcher.watched_cells(decoder.idle)):
                 watcher = watcher or Watcher(plan, finder, itertools.count(), frame.picture)
                 watcher.look(frame.picture, frame.seconds)
                 crops += watcher.take_crops(room, room)
@@ -47,7 +47,7 @@ def watch(finder, video, room=math.inf, **settings):
 
 
 def times(video):
-    with contextlib.closing(Source(CameraPlan("", str(video), live=False))) as source:
+    with contextlib.closing(VideoSource(CameraPlan("", str(video), live=False))) as source:
         return [arrival.seconds for arrival in source.packets()]
 
 
@@ -56,7 +56,7 @@ def as_picture(rgb):
 
 
 @pytest.mark.parametrize("encoding", [{}, CBR, H265], ids=["variable bitrate", "constant bitrate", "H.265"])
-def test_dozing_does_not_lose_somebody_who_passes_between_keyframes(finder, tmp_path, encoding):
+def test_an_idle_decoder_does_not_lose_somebody_who_passes_between_keyframes(finder, tmp_path, encoding):
     crops, counts, _ = watch(finder, record(tmp_path / "v.mkv", render([BETWEEN_KEYFRAMES], 9), **encoding))
     assert counts["idle"] >= 2 * FPS - 1
     assert len({crop.track for crop in crops}) == 1
@@ -64,7 +64,7 @@ def test_dozing_does_not_lose_somebody_who_passes_between_keyframes(finder, tmp_
 
 
 @pytest.mark.parametrize("late", [0, 1, 2], ids=lambda late: f"{late} frames off the beat")
-def test_dozing_does_not_lose_somebody_who_is_suddenly_in_a_keyframe_and_keeps_still(finder, tmp_path, late):
+def test_an_idle_decoder_does_not_lose_somebody_who_is_suddenly_in_a_keyframe_and_keeps_still(finder, tmp_path, late):
     (empty,), (occupied,) = render([], 1 / FPS), render([Walk(HOPPER, 0)], 1 / FPS)
     group = 2 * FPS + late
     frames = [empty] * 2 * group + [occupied] * (group - 5) + [empty] * group
@@ -72,14 +72,14 @@ def test_dozing_does_not_lose_somebody_who_is_suddenly_in_a_keyframe_and_keeps_s
     assert watch(finder, record(tmp_path / "v.mkv", frames, g=str(group)))[0]
 
 
-def test_dozing_does_not_lose_somebody_far_away(finder, tmp_path):
+def test_an_idle_decoder_does_not_lose_somebody_far_away(finder, tmp_path):
     far = BETWEEN_KEYFRAMES._replace(heights=(64, 64), across=(0.5, 0.53))
     crops, counts, _ = watch(finder, record(tmp_path / "v.mkv", render([far], 9), **CBR))
     assert counts["idle"] > 0
     assert crops
 
 
-def test_dozing_does_not_lose_somebody_who_appears_imperceptibly(finder, tmp_path):
+def test_an_idle_decoder_does_not_lose_somebody_who_appears_imperceptibly(finder, tmp_path):
     (empty,), (occupied,) = render([], 1 / FPS), render([Walk(HOPPER, 0)], 1 / FPS)
     shares = np.clip(np.arange(-5 * FPS, 11 * FPS) / (10 * FPS), 0, 1)
     video = record(tmp_path / "v.mkv", (cv2.addWeighted(occupied, share, empty, 1 - share, 0) for share in shares))
@@ -104,7 +104,7 @@ def test_somebody_is_seen_after_the_whole_picture_has_changed(finder, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", [{"g": str(30 * FPS)}, {"bf": "2"}], ids=["rare keyframes", "B-frames"])
-def test_every_frame_is_decoded_where_dozing_would_be_unsafe(finder, tmp_path, encoding):
+def test_every_frame_is_decoded_where_going_idle_would_be_unsafe(finder, tmp_path, encoding):
     crops, counts, _ = watch(finder, record(tmp_path / "v.mkv", render([BETWEEN_KEYFRAMES], 9), **encoding))
     assert counts["idle"] == 0
     assert crops
@@ -141,9 +141,9 @@ def test_a_masked_face_is_not_tracked(finder, scene):
 
 def test_a_track_says_why_it_sent_nothing(finder, scene):
     crops, _, reports = watch(finder, scene, min_face_height=150)
-    assert (crops, {report.starved for report in reports.values()}) == ([], {"too_small"})
+    assert (crops, {report.no_crop_reason for report in reports.values()}) == ([], {"too_small"})
     crops, _, reports = watch(finder, scene, room=0)
-    assert (crops, {report.starved for report in reports.values()}) == ([], {"overloaded"})
+    assert (crops, {report.no_crop_reason for report in reports.values()}) == ([], {"overloaded"})
 
 
 def remux(source, target, retime=lambda number, seconds: seconds, prepare=lambda stream: None):

@@ -1,9 +1,9 @@
 import msgspec
 import pytest
 
-from doppel.pose import Pose
-from doppeld import wire
+from doppel.faces.pose import Pose
 from doppeld.match.dispatch import Dispatcher
+from doppeld.transport import wire
 
 CROP = wire.Crop(1, 0.0, (0, 0, 9, 9), Pose(0, 0, 0), 0, msgspec.Raw(b"\xc0"))
 

@@ -3,17 +3,17 @@ import numpy as np
 import onnx
 import pytest
 
-from doppel.alignment import align
 from doppel.errors import DoppelError
+from doppel.faces.alignment import align
 from doppel.finder import FaceFinder
-from doppel.networks.cache import built_once
-from doppel.networks.dlib_resnet import DlibResNet
-from doppel.networks.runtime import CPU, OnnxNetwork
-from doppel.networks.sface import SFace
-from doppel.networks.yunet import YuNet
-from doppel.networks.zoo import SFACE, YUNET
+from doppel.models.cache import built_once
+from doppel.models.dlib_resnet import DlibResNet
+from doppel.models.runtime import CPU, OnnxNetwork
+from doppel.models.sface import SFace
+from doppel.models.yunet import YuNet
+from doppel.models.zoo import SFACE, YUNET
 from doppel.photos import read_photo
-from doppeld.scenes import COLLINS, HOPPER
+from doppeld.tools.scenes import COLLINS, HOPPER
 
 
 def chips(embedder):

@@ -8,10 +8,10 @@ import pytest
 import skimage.data
 
 from doppel.errors import DoppelError, PhotoError
+from doppel.faces.pairs import read_pairs
 from doppel.finder import FaceFinder
-from doppel.pairs import read_pairs
 from doppel.photos import list_people, read_photo
-from doppeld.scenes import COLLINS, HOPPER
+from doppeld.tools.scenes import COLLINS, HOPPER
 
 PHOTO = PIL.Image.open(HOPPER.path).resize((256, 300))
 Turn = PIL.Image.Transpose

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from doppeld.scenes import HOPPER, record, render
+from doppeld.tools.scenes import HOPPER, record, render
 
 
 def outcomes(events):

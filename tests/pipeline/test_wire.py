@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from doppel.arrays import Floats
-from doppel.decisions import Appetite
-from doppel.faces import Face
-from doppel.pose import Pose
-from doppeld import codec, wire
+from doppel.faces.face import Face
+from doppel.faces.pose import Pose
+from doppel.visits.decisions import CropRequest
+from doppeld import codec
+from doppeld.transport import wire
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 MODELS = wire.Models("builtin", "library", "fused", "cpu")
@@ -24,7 +25,7 @@ MESSAGES = [
     wire.Setup(MODELS, "print", (wire.CameraPlan("王", "rtsp://u:p@h/", masks=(((0.0, 1.0),),)),)),
     wire.Look("door", 1, 2, 0.5, 1e9, (640, 360), (wire.TrackReport(1, (1.0, 2.0, 3.0, 4.0), 0.5),), (CROP,)),
     wire.Report("door", "up", frames={"decoded": 3}),
-    wire.Feedback(2, {1: Appetite(1.0, 1.5, 2)}, False),
+    wire.Feedback(2, {1: CropRequest(1.0, 1.5, 2)}, False),
     wire.Job(7, 0, CROP.face),
     wire.Fetch("file", 0),
     wire.Chunk("file", 0, b"content"),

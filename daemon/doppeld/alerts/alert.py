@@ -4,11 +4,8 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
-from doppeld import events
+from doppeld import events, headlines
 from doppeld.events import Event
-
-TEST = "doppeld.test"
-"""A type of its own, so that a sample sets off no automation meant for a person."""
 
 
 @dataclass(frozen=True)
@@ -19,25 +16,21 @@ class Alert:
 
     @property
     def kind(self) -> str:
-        return kind_of(self.event)
+        return events.kind_of(self.event)
 
     @property
     def body(self) -> bytes:
-        return encode(self.event | {"late": self.late})
+        return encode({**self.event, "late": self.late})
 
     @property
     def title(self) -> str:
-        headline = "Test alert from doppeld" if self.event["type"] == TEST else events.headline(self.event)
+        headline = headlines.headline(self.event)
         return f"Late: {headline}" if self.late else headline
 
     @property
     def text(self) -> str:
         when = datetime.fromisoformat(self.event["time"]).astimezone()
         return f"{self.title}, {when:%Y-%m-%d %H:%M:%S %Z}"
-
-
-def kind_of(event: Event) -> str:
-    return str(event["type"]).removeprefix("doppeld.")
 
 
 def encode(value: object) -> bytes:

@@ -1,7 +1,6 @@
 """The matcher's one handle on alerting."""
 
 import logging
-import sqlite3
 import threading
 import time
 from typing import TYPE_CHECKING
@@ -9,16 +8,17 @@ from typing import TYPE_CHECKING
 from prometheus_client import CollectorRegistry
 
 from doppeld.alerts import rules
-from doppeld.alerts.destinations import View
+from doppeld.alerts.destinations import DaemonView
 from doppeld.alerts.feeds import Feed, start_feeds
 from doppeld.alerts.metrics import EXPIRY_REASONS, AlertMetrics
-from doppeld.alerts.outbox import Backlog, Outbox
 from doppeld.alerts.sender import Sender
 from doppeld.config import Config
 from doppeld.config.alerts import Alerts
 from doppeld.events import Event
-from doppeld.match.status import Status
+from doppeld.status import Status
 from doppeld.store.database import Store
+from doppeld.store.errors import StoreError
+from doppeld.store.outbox import Backlog, Outbox
 
 if TYPE_CHECKING:
     from doppeld.alerts.heartbeat import Heartbeat
@@ -66,8 +66,8 @@ class Delivery:
 
     def enqueue(self, event: Event) -> None:
         """Add the event's deliveries. Call it inside the transaction that stores the event."""
-        with self._store.write() as db:
-            destinations = rules.destinations_for(db, self._config.alerts, event)
+        with self._store.write():
+            destinations = rules.destinations_for(self._store, self._config.alerts, event)
             self._outbox.add(event, destinations)
         self._to_wake |= destinations
 
@@ -88,7 +88,7 @@ class Delivery:
             if settings is not applied:
                 self._apply(applied, settings)
                 applied = settings
-            self._staff(settings)
+            self._start_senders(settings)
             self._woken.wait(UPKEEP_SECONDS)
         _stop_all([*self._senders.values(), *self._feeds])
         if self._heartbeat:
@@ -112,7 +112,7 @@ class Delivery:
             self._heartbeat = Heartbeat(new.heartbeat, self._is_well)
             self._heartbeat.start()
 
-    def _staff(self, settings: Alerts) -> None:
+    def _start_senders(self, settings: Alerts) -> None:
         """One sender for each destination. Its successor waits until it has gone, whether it was stopped or crashed."""
         senders = {name: sender for name, sender in self._senders.items() if sender.is_alive()}
         for name, destination in settings.destinations.items():
@@ -121,8 +121,8 @@ class Delivery:
                 senders[name].start()
         self._senders = senders
 
-    def _view(self, destination: str) -> View:
-        return View(self._store, self._status, rules.SharedGroups.of(self._config, destination))
+    def _view(self, destination: str) -> DaemonView:
+        return DaemonView(self._store, self._status, rules.SharedGroups.of(self._config, destination))
 
     def _tidy(self, settings: Alerts) -> None:
         try:
@@ -139,7 +139,7 @@ class Delivery:
                 self._count_expired(name, "erased", count)
             rules.end_cooldowns(self._store, settings)
             self._store_problem = ""
-        except (sqlite3.Error, OSError) as error:
+        except (StoreError, OSError) as error:
             if str(error) != self._store_problem:
                 log.warning("the outbox cannot be tidied: %s", error)
             self._store_problem = str(error)

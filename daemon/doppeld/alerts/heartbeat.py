@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Heartbeat(threading.Thread):
-    def __init__(self, settings: alerts.Heartbeat, is_well: Callable[[], bool]) -> None:
+    def __init__(self, settings: alerts.HeartbeatSettings, is_well: Callable[[], bool]) -> None:
         super().__init__(name="heartbeat", daemon=True)
         self._settings = settings
         self._is_well = is_well

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from doppeld.alerts.outbox import Backlog
+from doppeld.store.outbox import Backlog
 
 EXPIRY_REASONS = {
     "age": "they were older than max_age_hours",

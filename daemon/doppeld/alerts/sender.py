@@ -3,15 +3,15 @@
 import contextlib
 import logging
 import random
-import sqlite3
 import threading
 import time
 
 from doppeld.alerts.alert import Alert
-from doppeld.alerts.destinations import Destination, SendError, View, open_destination
+from doppeld.alerts.destinations import DaemonView, Destination, SendError, open_destination
 from doppeld.alerts.metrics import AlertMetrics
-from doppeld.alerts.outbox import Outbox, Waiting
 from doppeld.config.destinations import DestinationSettings
+from doppeld.store.errors import StoreError
+from doppeld.store.outbox import Outbox, Waiting
 
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 30.0
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 class Sender(threading.Thread):
     def __init__(
-        self, name: str, settings: DestinationSettings, late_after: float, view: View, metrics: AlertMetrics
+        self, name: str, settings: DestinationSettings, late_after: float, view: DaemonView, metrics: AlertMetrics
     ) -> None:
         super().__init__(name=name, daemon=True)
         self.settings = settings
@@ -65,12 +65,12 @@ class Sender(threading.Thread):
     def _work(self, destination: Destination) -> bool:
         """False if there was nothing to do."""
         try:
-            self._cross_off()
-            destination.tend()
+            self._remove_sent()
+            destination.keep_up()
             busy = self._send_newest(destination)
         except SendError as error:
             self._back_off(str(error), error.wait)
-        except (sqlite3.Error, OSError) as error:
+        except (StoreError, OSError) as error:
             self._back_off(f"the outbox cannot be used: {error}")
         else:
             if self._problem and not busy:
@@ -113,9 +113,9 @@ class Sender(threading.Thread):
         self._metrics.sent.labels(self.name).inc()
         self._metrics.delay.labels(self.name).observe(max(0, time.time() - waiting.queued_at))
         self._taken = waiting.id
-        self._cross_off()
+        self._remove_sent()
 
-    def _cross_off(self) -> None:
+    def _remove_sent(self) -> None:
         # Remembered until it succeeds, or a full disk would have the same alert sent over and over.
         if self._taken is not None:
             self._outbox.remove(self._taken)

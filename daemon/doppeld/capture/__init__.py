@@ -1,1 +1,1 @@
-"""The capture stage: it decodes cameras, tracks faces and chooses crops."""
+"""Stage 1: decode each camera, find and track faces, and choose the crops that go to ``rank``."""

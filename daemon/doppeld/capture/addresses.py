@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 if TYPE_CHECKING:
-    from doppeld.wire import CameraPlan
+    from doppeld.transport.wire import CameraPlan
 
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)

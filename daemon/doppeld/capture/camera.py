@@ -11,13 +11,13 @@ from collections import Counter
 
 from doppel.arrays import Image
 from doppel.finder import FaceFinder
-from doppeld import wire
 from doppeld.capture.decoding import Decoder, Frame
 from doppeld.capture.health import DETAILS, Health
 from doppeld.capture.reader import Reader
-from doppeld.capture.source import Arrival, Source, SourceError
+from doppeld.capture.source import Arrival, SourceError, VideoSource
 from doppeld.capture.watcher import Watcher
-from doppeld.link import Endpoint, Link
+from doppeld.transport import wire
+from doppeld.transport.link import Endpoint, Link
 
 REPORT_INTERVAL = 0.5
 IDLE_LOOK_INTERVAL = 0.5
@@ -32,7 +32,7 @@ NICENESS = 8
 KEYFRAME_PATIENCE = 10.0
 
 
-class Camera(threading.Thread):
+class CameraThread(threading.Thread):
     """What live cameras and recordings share."""
 
     def __init__(self, plan: wire.CameraPlan, finder: FaceFinder, endpoint: Endpoint) -> None:
@@ -64,8 +64,8 @@ class Camera(threading.Thread):
         """How many crops may be sent now, and how many if they are a track's first."""
         raise NotImplementedError
 
-    def _calm(self, decoder: Decoder) -> Image | None:
-        return self._watcher.calm(decoder.dozing) if self._watcher and not self._preview else None
+    def _idle_cells(self, decoder: Decoder) -> Image | None:
+        return self._watcher.watched_cells(decoder.idle) if self._watcher and not self._preview else None
 
     def _look(self, frame: Frame) -> None:
         if self._watcher and self._watcher.size != frame.picture.size:
@@ -108,15 +108,15 @@ class Camera(threading.Thread):
                 self._unanswered = {look: crops for look, crops in self._unanswered.items() if look > message.number}
                 self._preview = message.preview
                 if self._watcher:
-                    self._watcher.feed(message.appetites)
+                    self._watcher.feed(message.crop_requests)
 
 
-class Recording(Camera):
+class Recording(CameraThread):
     """A scanned file. Each look waits for the answer to the one before, so the result never depends on timing."""
 
     def _work(self) -> None:
         try:
-            with contextlib.closing(Source(self.plan)) as source:
+            with contextlib.closing(VideoSource(self.plan)) as source:
                 self._play(source)
             report = wire.Report(self.plan.name, "ended")
         except SourceError as error:
@@ -124,11 +124,11 @@ class Recording(Camera):
         self._room()
         self._link.send(report)
 
-    def _play(self, source: Source) -> None:
+    def _play(self, source: VideoSource) -> None:
         decoder, arrival = Decoder(source, self.plan.looks_per_second, self._counts), None
         for arrival in source.packets():
             self.worked_at = time.monotonic()
-            for frame in decoder.frames(arrival, self._calm(decoder)):
+            for frame in decoder.frames(arrival, self._idle_cells(decoder)):
                 self._look(frame)
             if self.stopping.is_set():
                 return
@@ -144,7 +144,7 @@ class Recording(Camera):
         return math.inf, math.inf
 
 
-class LiveCamera(Camera):
+class LiveCamera(CameraThread):
     def __init__(self, plan: wire.CameraPlan, finder: FaceFinder, endpoint: Endpoint) -> None:
         super().__init__(plan, finder, endpoint)
         self._health = Health()
@@ -174,7 +174,7 @@ class LiveCamera(Camera):
             raise RuntimeError(f"{reader.name} has died")
         self._conclude()
 
-    def _reconnect(self, delivery: Source | SourceError | None) -> None:
+    def _reconnect(self, delivery: VideoSource | SourceError | None) -> None:
         self._conclude()
         self._decoder, self._ended = None, delivery is None
         if isinstance(delivery, SourceError):
@@ -191,7 +191,7 @@ class LiveCamera(Camera):
             self._decoder.skip_to_keyframe()
             self._counts["shed"] += 1
             return
-        for frame in self._decoder.frames(arrival, self._calm(self._decoder)):
+        for frame in self._decoder.frames(arrival, self._idle_cells(self._decoder)):
             self._looked_at = self.worked_at = time.monotonic()
             if age > LATE_LOOK and self._frame and frame.seconds - self._frame.seconds < LOOK_ANYWAY:
                 self._counts["shed"] += 1

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from doppel.decisions import Appetite
-from doppel.detections import Detection
+from doppel.faces.detections import Detection
+from doppel.visits.decisions import CropRequest
 from doppeld.capture.picture import Picture
 
 FULL_DETAIL = 112
@@ -18,7 +18,7 @@ NEW_TURN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class CandidateCrop:
     picture: Picture
     detection: Detection
     seconds: float
@@ -27,7 +27,7 @@ class Candidate:
     """How far the nose is to the side of the eyes and mouth, in face heights."""
 
     @classmethod
-    def assess(cls, picture: Picture, detection: Detection, seconds: float) -> "Candidate":
+    def assess(cls, picture: Picture, detection: Detection, seconds: float) -> "CandidateCrop":
         turn = float(detection.points[2, 0] - detection.points[[0, 1, 3, 4], 0].mean()) / detection.height
         box = detection.box
         visible = np.minimum(box[:2] + box[2:], picture.size) - np.maximum(box[:2], 0)
@@ -41,8 +41,8 @@ class Candidate:
 class Chooser:
     """One track's best crop since it last sent one."""
 
-    appetite: Appetite
-    held: Candidate | None = None
+    crop_request: CropRequest
+    held: CandidateCrop | None = None
     sent_at: float = -math.inf
     best_sent: float = 0.0
     turns_sent: list[float] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Chooser:
     def has_sent(self) -> bool:
         return bool(self.turns_sent)
 
-    def offer(self, candidate: Candidate) -> None:
+    def offer(self, candidate: CandidateCrop) -> None:
         if self.held is None or self._worth(candidate) >= self._worth(self.held):
             self.held = candidate
 
@@ -59,18 +59,18 @@ class Chooser:
         if self.held is None:
             return False
         if ending:  # its last chance, so half the usual gain will do
-            return self._worth(self.held) >= self.best_sent * math.sqrt(self.appetite.growth - 0.2)
-        waited = seconds - self.sent_at >= self.appetite.interval - 0.01
-        return waited or self._worth(self.held) >= self.best_sent * self.appetite.growth
+            return self._worth(self.held) >= self.best_sent * math.sqrt(self.crop_request.growth - 0.2)
+        waited = seconds - self.sent_at >= self.crop_request.interval - 0.01
+        return waited or self._worth(self.held) >= self.best_sent * self.crop_request.growth
 
-    def take(self, seconds: float) -> Candidate:
+    def take(self, seconds: float) -> CandidateCrop:
         assert self.held
         chosen, self.held = self.held, None
         self.sent_at, self.best_sent = seconds, max(self.best_sent, chosen.quality)
         self.turns_sent = [*self.turns_sent[-7:], chosen.turn]
         return chosen
 
-    def _worth(self, candidate: Candidate) -> float:
+    def _worth(self, candidate: CandidateCrop) -> float:
         novel = all(abs(candidate.turn - turn) > NEW_TURN for turn in self.turns_sent)
         return candidate.quality * (NOVELTY if novel else 1)
 

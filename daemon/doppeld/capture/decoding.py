@@ -1,6 +1,6 @@
 """Decode no more of a stream than is needed to miss nobody.
 
-While nothing stirs, the decoder dozes: it decodes keyframes, and keeps the packets in between. A few of
+While nothing moves, the decoder is idle: it decodes keyframes, and keeps the packets in between. A few of
 those it decodes out of turn, without their references. That shows only what the encoder could not
 predict, on a ground of flat grey, so anyone moving stands out whatever the bitrate control does to the
 packets' sizes. Then the kept packets are decoded properly, from the keyframe on.
@@ -19,11 +19,11 @@ import numpy as np
 
 from doppel.arrays import Image
 from doppeld.capture.picture import Picture
-from doppeld.capture.source import TICKS, Arrival, Source
+from doppeld.capture.source import TICKS, Arrival, VideoSource
 
 PROBE_INTERVAL = 0.49
 MAX_KEYFRAME_GAP = 4.1
-"""Someone who creeps in may show only at the next keyframe, so streams with rarer ones never doze."""
+"""Someone who creeps in may show only at the next keyframe, so streams with rarer ones are never idle."""
 MAX_BACKLOG_BYTES = 16 * 2**20
 AWAKE_SECONDS = 1.0
 _PROBED_CODECS = ("h264", "hevc")
@@ -39,7 +39,7 @@ class Frame(NamedTuple):
 
 
 class Decoder:
-    def __init__(self, source: Source, looks_per_second: float, counts: Counter[str]) -> None:
+    def __init__(self, source: VideoSource, looks_per_second: float, counts: Counter[str]) -> None:
         self._codec, self._pixel_aspect, self._counts = source.decoder, source.pixel_aspect, counts
         self._intra_only = source.decoder.codec.intra_only
         self._interval = 1 / looks_per_second
@@ -48,11 +48,11 @@ class Decoder:
         self._whole_keyframes = False
         self._keyframe_at, self._keyframe_gap = math.inf, 0.0
         self._backlog: list[Arrival] = []
-        """From the last keyframe on, while it is short enough to doze on."""
+        """From the last keyframe on, while it is short enough to be idle on."""
         self._backlog_bytes = 0
         self._put_off: list[Arrival] = []
         """Those that the codec has yet to be given."""
-        self._dozing = False
+        self._idle = False
         self._awake_until = self._probe_due = -math.inf
         self._sizes: deque[int] = deque(maxlen=60)
         self._noise: deque[int] = deque(maxlen=15)
@@ -60,8 +60,8 @@ class Decoder:
         self._peak: int | None = None
         """The last probe's, unless something has moved since: people must not be learnt as noise."""
 
-    def frames(self, arrival: Arrival, calm: Image | None) -> Iterator[Frame]:
-        """The frames now due for a look. ``calm`` marks the thumbnail cells to watch; None forbids dozing."""
+    def frames(self, arrival: Arrival, watched_cells: Image | None) -> Iterator[Frame]:
+        """The frames now due for a look. ``watched_cells`` are those of the thumbnail; None forbids going idle."""
         packet = arrival.packet
         if self._intra_only:
             if arrival.seconds >= self._due:
@@ -71,38 +71,40 @@ class Decoder:
             return
         if packet.is_keyframe:
             self._begin_group(arrival)
-            if calm is not None and self._keyframe_gap > self._interval:  # probes never show who is already in it
+            if (
+                watched_cells is not None and self._keyframe_gap > self._interval
+            ):  # probes never show who is already in it
                 self._due = min(self._due, arrival.seconds - _ROUNDING)
         elif self._needs_keyframe:
             return
-        if calm is None:
+        if watched_cells is None:
             self._peak = None
-        if calm is None or not self._can_doze(arrival):
+        if watched_cells is None or not self._can_idle(arrival):
             self._wake()
         elif not packet.is_keyframe:
-            self._dozing = True
-            if self._is_stirring(arrival, calm):
+            self._idle = True
+            if self._shows_motion(arrival, watched_cells):
                 self._awake_until = arrival.seconds + AWAKE_SECONDS
                 self._wake()
         self._keep(arrival)
         self._put_off.append(arrival)
-        can_wait = self._dozing or (self._can_skip() and arrival.seconds < self._due)
+        can_wait = self._idle or (self._can_skip() and arrival.seconds < self._due)
         if packet.is_keyframe or not can_wait:
             waiting, self._put_off = self._put_off, []
             for kept in waiting:
                 yield from self._decode(kept)
 
     @property
-    def dozing(self) -> bool:
-        return self._dozing
+    def idle(self) -> bool:
+        return self._idle
 
     def finish(self, last: Arrival) -> Iterator[Frame]:
         """The frames that the codec still holds."""
-        if not self._dozing:
+        if not self._idle:
             yield from self._due_frames(self._raw_frames(None), last)
 
     def skip_to_keyframe(self) -> None:
-        self._needs_keyframe, self._dozing = True, False
+        self._needs_keyframe, self._idle = True, False
         self._backlog.clear()
         self._put_off.clear()
 
@@ -134,17 +136,17 @@ class Decoder:
             and self._whole_keyframes
         )
 
-    def _can_doze(self, arrival: Arrival) -> bool:
+    def _can_idle(self, arrival: Arrival) -> bool:
         return (
             self._can_skip()
             and self._keyframe_gap < MAX_KEYFRAME_GAP
             and self._is_backlog_short(arrival)
             and arrival.seconds >= self._awake_until
             # Falling asleep in mid-group would waste what is already decoded, should it wake again.
-            and (self._dozing or len(self._backlog) <= 1)
+            and (self._idle or len(self._backlog) <= 1)
         )
 
-    def _is_stirring(self, arrival: Arrival, calm: Image) -> bool:
+    def _shows_motion(self, arrival: Arrival, watched_cells: Image) -> bool:
         size = arrival.packet.size
         swollen = size > 1.5 * max(self._sizes, default=0) + 32
         self._sizes.append(size)
@@ -153,17 +155,17 @@ class Decoder:
         self._probe_due = arrival.seconds + PROBE_INTERVAL
         self._codec.flush_buffers()
         frames = self._raw_frames(arrival.packet)
-        if not frames or (residual := Picture(frames[0], self._pixel_aspect).thumbnail).shape != calm.shape:
+        if not frames or (residual := Picture(frames[0], self._pixel_aspect).thumbnail).shape != watched_cells.shape:
             return True
-        peak = int(np.abs(residual.astype(np.int16) - 128).max(where=calm, initial=0))
+        peak = int(np.abs(residual.astype(np.int16) - 128).max(where=watched_cells, initial=0))
         if self._peak is not None:
             self._noise.append(self._peak)
         self._peak = peak
         return peak > min(max(4, 2 * statistics.median(self._noise or [0])), 24)
 
     def _wake(self) -> None:
-        if self._dozing:
-            self._dozing, self._put_off = False, self._backlog.copy()
+        if self._idle:
+            self._idle, self._put_off = False, self._backlog.copy()
             self._codec.flush_buffers()
 
     def _decode(self, arrival: Arrival) -> Iterator[Frame]:

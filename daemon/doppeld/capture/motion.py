@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from doppel.arrays import Floats, Image
-from doppel.decisions import Box
+from doppel.visits.decisions import Box
 from doppeld.capture.picture import Picture
-from doppeld.wire import Polygon
+from doppeld.transport.wire import Polygon
 
 MIN_CHANGE, MAX_NOISE = 6.0, 20.0
 """Grey levels. Noisy pictures need more, but a wholly new picture must not pass for noise."""
@@ -33,21 +33,21 @@ class Motion:
         self._unsearched = self._watched.copy()
         self._restlessness = np.zeros((rows, columns), np.float32)
         self._seconds = -math.inf
-        self.calm = self._watched
+        self.watched_cells = self._watched
         """The cells in which a change means something: not those under a mask or a ticking clock."""
-        self.stirred_at = -math.inf
+        self.moved_at = -math.inf
 
     def update(self, picture: Picture, seconds: float) -> None:
         now = picture.thumbnail
         self._unsearched |= _changed(self._reference, now) & self._watched
         moving = _changed(self._previous, now)
-        if (moving & self.calm).any():
-            self.stirred_at = seconds
+        if (moving & self.watched_cells).any():
+            self.moved_at = seconds
         self._restlessness *= math.exp(min(0.0, self._seconds - seconds) / RESTLESS_SECONDS)
         self._restlessness += moving
         restless = _grown(self._restlessness > 2.5, 3) & self._watched
         # Ignoring a whole swaying tree could hide somebody in front of it.
-        self.calm = self._watched & ~restless if restless.mean() < MAX_RESTLESS_SHARE else self._watched
+        self.watched_cells = self._watched & ~restless if restless.mean() < MAX_RESTLESS_SHARE else self._watched
         self._previous, self._seconds = now, seconds
 
     def take_windows(self) -> list[Box]:

@@ -15,7 +15,7 @@ from av.codec.hwaccel import HWAccel
 
 from doppel.errors import DoppelError
 from doppeld.capture import addresses
-from doppeld.wire import CameraPlan
+from doppeld.transport.wire import CameraPlan
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -52,7 +52,7 @@ class Arrival(NamedTuple):
     """The monotonic clock's time."""
 
 
-class Source:
+class VideoSource:
     """One connection. Raises SourceError, on opening and on reading."""
 
     def __init__(self, plan: CameraPlan, start: float = 0.0) -> None:
@@ -69,7 +69,7 @@ class Source:
             self.close()
             raise SourceError("too_large", f"its frames are larger than the limit of {MAX_PIXELS / 1e6:.0f} megapixels")
         self.decoder.thread_count = 1
-        # The flags let the decoder show a frame without its references, which dozing relies on.
+        # The flags let the decoder show a frame without its references, which idle decoding relies on.
         self.decoder.options = {"flags": "+output_corrupt", "flags2": "+showall", "max_pixels": str(MAX_PIXELS)}
         self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self.duration = (self._container.duration or 0) / av.time_base

@@ -4,12 +4,12 @@ import logging
 import time
 
 from doppel.finder import FaceFinder
-from doppeld import wire
-from doppeld.capture.camera import Camera, LiveCamera, Recording
-from doppeld.fetching import fetch_missing
+from doppeld.capture.camera import CameraThread, LiveCamera, Recording
 from doppeld.home import Home
-from doppeld.lifecycle import Lifecycle
-from doppeld.link import Endpoint, Link
+from doppeld.processes.lifecycle import Lifecycle
+from doppeld.transport import wire
+from doppeld.transport.fetching import fetch_missing
+from doppeld.transport.link import Endpoint, Link
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ STUCK_SECONDS = 60.0
 def serve(home: Home, endpoint: Endpoint, lifecycle: Lifecycle, name: str) -> None:
     link = Link(endpoint, watchful=True)
     models: wire.Models | None = None
-    cameras: dict[wire.CameraPlan, Camera] = {}
+    cameras: dict[wire.CameraPlan, CameraThread] = {}
     hello_due, said_idle = 0.0, False
     try:
         while lifecycle.running():
@@ -52,7 +52,7 @@ def serve(home: Home, endpoint: Endpoint, lifecycle: Lifecycle, name: str) -> No
         _stop(cameras, keep=())
 
 
-def _stop(cameras: dict[wire.CameraPlan, Camera], keep: tuple[wire.CameraPlan, ...]) -> None:
+def _stop(cameras: dict[wire.CameraPlan, CameraThread], keep: tuple[wire.CameraPlan, ...]) -> None:
     leaving = [cameras.pop(plan) for plan in set(cameras) - set(keep)]
     for camera in leaving:
         camera.stopping.set()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from doppel.arrays import Floats
-from doppel.detections import Detection
+from doppel.faces.detections import Detection
 
 LOST_AFTER = 0.9
 """Seconds unseen. Longer breaks are for the matcher to join, by what the face looks like."""

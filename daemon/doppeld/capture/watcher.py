@@ -9,17 +9,17 @@ import msgspec
 import numpy as np
 
 from doppel.arrays import Floats, Image
-from doppel.decisions import Appetite, Box, Reason
-from doppel.detections import MAX_FACES, Detection, without_repeats
-from doppel.faces import CROP_FACE_HEIGHT, CROP_MARGIN
+from doppel.faces.detections import MAX_FACES, Detection, without_repeats
+from doppel.faces.face import CROP_FACE_HEIGHT, CROP_MARGIN
 from doppel.finder import FaceFinder
-from doppel.visits import FIRST_APPETITE
+from doppel.visits.decisions import Box, CropRequest, Reason
+from doppel.visits.visits import FIRST_REQUEST
 from doppeld import codec
-from doppeld.capture.choosing import Candidate, Chooser
+from doppeld.capture.choosing import CandidateCrop, Chooser
 from doppeld.capture.motion import Motion
 from doppeld.capture.picture import Picture
 from doppeld.capture.tracking import Track, Tracker
-from doppeld.wire import CameraPlan, Crop, TrackReport
+from doppeld.transport.wire import CameraPlan, Crop, TrackReport
 
 SEARCH_SIDE = 640
 """The whole picture is searched at about this size, and small parts of it more finely."""
@@ -45,11 +45,13 @@ class Watcher:
         self._ended: list[Track] = []
         self._searched = self._seconds = -math.inf
 
-    def calm(self, dozing: bool) -> Image | None:
-        """The thumbnail cells to watch if the scene is empty and still enough to doze on."""
+    def watched_cells(self, idle: bool) -> Image | None:
+        """The thumbnail cells to watch if the scene is empty and still enough to be idle on."""
         # A keyframe that differs from the last, but shows no face, is no reason to wake.
-        still = dozing or self._seconds - self._motion.stirred_at >= STILL_SECONDS
-        return self._motion.calm if still and self._plan.skip_idle_frames and not self._tracker.tracks else None
+        still = idle or self._seconds - self._motion.moved_at >= STILL_SECONDS
+        return (
+            self._motion.watched_cells if still and self._plan.skip_idle_frames and not self._tracker.tracks else None
+        )
 
     def look(self, picture: Picture, seconds: float) -> None:
         self._seconds = seconds
@@ -66,15 +68,15 @@ class Watcher:
         self._ended = self._tracker.update(found[:MAX_FACES], seconds)
         for track in self._tracker.tracks:
             if track.seen == seconds and track.detection.height >= self._plan.min_face_height:
-                self._chooser(track).offer(Candidate.assess(picture, track.detection, seconds))
+                self._chooser(track).offer(CandidateCrop.assess(picture, track.detection, seconds))
 
     def finish(self) -> None:
         self._ended, self._tracker.tracks = self._tracker.tracks, []
 
-    def feed(self, appetites: Mapping[int, Appetite]) -> None:
-        for track, appetite in appetites.items():
+    def feed(self, crop_requests: Mapping[int, CropRequest]) -> None:
+        for track, crop_request in crop_requests.items():
             if track in self._choosers:
-                self._choosers[track].appetite = appetite
+                self._choosers[track].crop_request = crop_request
 
     def take_crops(self, room: float, room_for_newcomers: float) -> tuple[Crop, ...]:
         """The crops now due, as far as there is room. A track that has sent nothing yet goes first."""
@@ -87,7 +89,7 @@ class Watcher:
         for track in sorted(due, key=lambda track: self._chooser(track).sent_at):
             chooser = self._chooser(track)
             if len(crops) < (room if chooser.has_sent else room_for_newcomers):
-                crops.append(self._crop(track, chooser.take(self._seconds), chooser.appetite.effort))
+                crops.append(self._crop(track, chooser.take(self._seconds), chooser.crop_request.effort))
         for track in self._ended:
             self._choosers.pop(track.id, None)
         return tuple(crops)
@@ -97,12 +99,14 @@ class Watcher:
         for track in self._tracker.tracks:
             if track.confirmed:
                 chooser = self._chooser(track)
-                starved: Reason | None = None if chooser.has_sent else "overloaded" if chooser.held else "too_small"
-                reports.append(TrackReport(track.id, _box(track.detection), track.seen, starved))
+                no_crop_reason: Reason | None = (
+                    None if chooser.has_sent else "overloaded" if chooser.held else "too_small"
+                )
+                reports.append(TrackReport(track.id, _box(track.detection), track.seen, no_crop_reason))
         return tuple(reports)
 
     def _chooser(self, track: Track) -> Chooser:
-        return self._choosers.setdefault(track.id, Chooser(FIRST_APPETITE))
+        return self._choosers.setdefault(track.id, Chooser(FIRST_REQUEST))
 
     def _search_changes(self, picture: Picture, known: list[Detection]) -> list[Detection]:
         self._searched = self._seconds
@@ -133,7 +137,7 @@ class Watcher:
         # Further out, the window's edge cuts a face and spoils its box.
         return [face for face in found if np.abs(face.centre - centre).max() < 0.7 * height]
 
-    def _crop(self, track: Track, chosen: Candidate, effort: int) -> Crop:
+    def _crop(self, track: Track, chosen: CandidateCrop, effort: int) -> Crop:
         found = chosen.detection
         side, scale = CROP_MARGIN * found.height + 4, min(1.0, CROP_FACE_HEIGHT / found.height)
         pixels, origin = chosen.picture.square(found.centre, side, scale)

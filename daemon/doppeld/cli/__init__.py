@@ -10,14 +10,15 @@ import io
 import logging
 import os
 import signal
-import sqlite3
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
 from doppel.errors import DoppelError
 from doppeld.home import Home
+from doppeld.store.errors import StoreError
 
 COMMANDS = {
     "demo": "run the whole daemon on a generated scene",
@@ -73,6 +74,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     for limit in THREAD_LIMITS:
         os.environ.setdefault(limit, "1")
     cast("io.TextIOWrapper", sys.stdout).reconfigure(errors="backslashreplace")  # a name may be beyond the locale
+    # Pillow warns of photos somewhat under the size at which read_photo refuses them.
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("doppeld").setLevel(logging.INFO)
     parser = Parser(prog="doppeld", description="Face verification for your own cameras.")
@@ -92,5 +95,5 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         sys.exit(f"doppeld: {error}")
     except OSError as error:
         sys.exit(f"doppeld: {error.filename}: {error.strerror}" if error.filename else f"doppeld: {error}")
-    except sqlite3.DatabaseError as error:
+    except StoreError as error:
         sys.exit(f"doppeld: the store in {args.home.path}: {error}")

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 
 from doppel.errors import DoppelError
-from doppeld.cli.output import emit
+from doppeld.terminal import emit
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from doppeld.alerts.trials import try_destinations
+    from doppeld.alerts.checks import try_destinations
     from doppeld.config.reading import read_config
     from doppeld.config.section import advice
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from doppel.errors import DoppelError
 from doppeld.cli.export import new_private_file
-from doppeld.cli.output import emit
 from doppeld.store.database import Store
+from doppeld.terminal import emit
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

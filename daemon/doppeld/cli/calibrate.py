@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from doppel.errors import DoppelError
-from doppeld.cli.output import emit, progress_bar
+from doppeld.terminal import emit, progress_bar
 
 if TYPE_CHECKING:
-    from doppeld.calibration import Survey
     from doppeld.config import Config
     from doppeld.store.database import Store
+    from doppeld.tools.calibrate import Survey
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +32,11 @@ def run(args: argparse.Namespace) -> int:
     if args.reset == bool(args.videos or args.shows) or (args.reset and args.dry_run):
         raise DoppelError("give either recordings to calibrate on, or --reset")
 
-    from doppeld.calibration import settle
     from doppeld.config.reading import read_config
-    from doppeld.match.roster import read_adjustment, write_adjustment
+    from doppeld.match.enrolled import read_adjustment, write_adjustment
     from doppeld.store import people
     from doppeld.store.database import Store
+    from doppeld.tools.calibrate import settle
 
     store, config = Store(args.home), read_config(args.home.config)
     if args.reset:
@@ -79,8 +79,8 @@ def _cast(args: argparse.Namespace, store: "Store") -> dict[Path, set[str]]:
 
 
 def _survey(store: "Store", config: "Config", camera: str, cast: dict[Path, set[str]], adjustment: float) -> "Survey":
-    from doppeld.calibration import Survey
-    from doppeld.scanning import recording_name, scan
+    from doppeld.tools.calibrate import Survey
+    from doppeld.tools.scan import recording_name, scan
 
     survey, videos = Survey(cast, adjustment), {recording_name(video): video for video in cast}
     with progress_bar(f"Scanning at {adjustment:+.2f}", None, "s") as bar:

@@ -12,10 +12,10 @@ import threading
 from pathlib import Path
 
 from doppel.errors import DoppelError
-from doppeld import events
+from doppeld import headlines
 from doppeld.cli.options import PACK_NAMES
-from doppeld.cli.output import emit, remark
 from doppeld.home import Home
+from doppeld.terminal import emit, remark
 
 PATIENCE = 180.0
 CONFIG = """\
@@ -40,7 +40,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from doppeld.scenes import HOPPER
+    from doppeld.tools.scenes import HOPPER
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     remark(
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
             try:
                 for line in daemon.stdout or ():
                     event = json.loads(line)
-                    emit(args, event, events.summary(event))
+                    emit(args, event, headlines.summary(event))
                     outcomes.append(event["type"])
                     if len(outcomes) == 2 and not args.stay:
                         break
@@ -68,15 +68,15 @@ def run(args: argparse.Namespace) -> None:
                 daemon.terminate()
                 with contextlib.suppress(KeyboardInterrupt):
                     daemon.wait()
-    if outcomes not in ([events.MATCH, events.UNKNOWN], [events.MATCH, events.UNDETERMINED]):
+    if outcomes not in (["doppeld.match", "doppeld.unknown"], ["doppeld.match", "doppeld.undetermined"]):
         raise DoppelError("the demo should have given one match, and then one face with no name")
     remark(f"{HOPPER.name} was named, and the stranger was not.")
 
 
 def _prepare(home: Home, args: argparse.Namespace) -> None:
-    from doppeld import scenes
     from doppeld.store import audit, users
     from doppeld.store.database import Store
+    from doppeld.tools import scenes
 
     home.config.write_text(CONFIG.format(stay=json.dumps(args.stay)))
     for command in (["init", "--models", args.models], ["enroll", scenes.HOPPER.name, str(scenes.HOPPER.path)]):

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 
 from doppel.errors import DoppelError
-from doppeld.checkup import Check
-from doppeld.cli.output import emit
+from doppeld.terminal import emit
+from doppeld.tools.doctor import Check
 
 MAX_SECONDS = 600
 
@@ -43,7 +43,7 @@ def _checks(args: argparse.Namespace) -> Iterator[Check]:
     if args.config_only:
         return
 
-    from doppeld.checkup import cameras, destinations, home
+    from doppeld.tools.doctor import cameras, destinations, home
 
     os.chdir(args.home.path)  # where the stages look for a relative source
     yield home.check_store(store)

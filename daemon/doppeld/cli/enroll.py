@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 from doppel.errors import DoppelError
-from doppeld.cli.output import emit, progress_bar, remark
 from doppeld.cli.people import add_detail_options, given_details
 from doppeld.store.audit import COMMAND_LINE
 from doppeld.store.database import Store
 from doppeld.store.text import clean
+from doppeld.terminal import emit, progress_bar, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +26,8 @@ def run(args: argparse.Namespace) -> int:
     store = Store(args.home)
 
     from doppel.photos import list_people
-    from doppeld.enrolment import FRIGATE_ATTEMPTS, Enroller, Submission
-    from doppeld.installation import open_recognizer
+    from doppeld.installation.enrolment import FRIGATE_ATTEMPTS, Enroller, Submission
+    from doppeld.installation.models import open_recognizer
 
     photos = list_people(args.folder) if args.folder else {clean(args.name, "the name"): args.photos}
     if args.folder and photos.pop(FRIGATE_ATTEMPTS, None):

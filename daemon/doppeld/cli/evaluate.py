@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     if not all(importlib.util.find_spec(module) for module in ("mahotas", "matplotlib", "sklearn")):
         raise DoppelError("evaluate needs the eval extra: pip install 'doppeld[eval]'")
 
-    from doppeld.evaluating import run_evaluation
+    from doppeld.tools.evaluate import run_evaluation
 
     run_evaluation(args)
 

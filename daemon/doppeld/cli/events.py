@@ -3,17 +3,18 @@
 import argparse
 
 from doppel.errors import DoppelError
-from doppeld.cli.output import emit, remark
-from doppeld.events import summary
+from doppeld.events import KINDS
+from doppeld.headlines import summary
 from doppeld.store.database import Store
-from doppeld.store.events import OUTCOMES, event_filter, list_events
+from doppeld.store.events import event_filter, list_events
 from doppeld.store.people import find_person
+from doppeld.terminal import emit, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--person", metavar="NAME")
     parser.add_argument("--camera")
-    parser.add_argument("--outcome", action="append", choices=OUTCOMES, default=[], help="may be repeated")
+    parser.add_argument("--outcome", action="append", choices=KINDS, default=[], help="may be repeated")
     parser.add_argument("--since", metavar="WHEN", help="a date, a time, or a span ago such as 12h or 7d")
     parser.add_argument("--until", metavar="WHEN")
     parser.add_argument("--limit", type=int, default=100, help="show the newest so many (default: %(default)s)")

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from doppeld.cli.output import emit
 from doppeld.store.audit import COMMAND_LINE
 from doppeld.store.database import Store
 from doppeld.store.people import find_person
+from doppeld.terminal import emit
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,11 +4,11 @@ import argparse
 import sys
 
 from doppel.errors import DoppelError
-from doppeld.cli.output import emit, remark
 from doppeld.store.audit import COMMAND_LINE
 from doppeld.store.database import Store
 from doppeld.store.erasure import erase_people, scrub
 from doppeld.store.people import find_person
+from doppeld.terminal import emit, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 
 from doppel.errors import DoppelError
 from doppeld.cli.options import PACK_NAMES
-from doppeld.cli.output import emit, remark
+from doppeld.terminal import emit, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,8 +12,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from doppeld.downloads import fetch_pack
-    from doppeld.installation import initialise
+    from doppeld.installation.downloads import fetch_pack
+    from doppeld.installation.models import initialise
     from doppeld.store.database import Store
 
     home = args.home

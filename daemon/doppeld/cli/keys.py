@@ -2,7 +2,7 @@
 
 import argparse
 
-from doppeld.cli.output import emit
+from doppeld.terminal import emit
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,16 +14,17 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from doppeld import keys
+    from doppeld.store import nodes
     from doppeld.store.database import Store
+    from doppeld.transport import keys
 
     store = Store(args.home)
     if args.action == "add":
         key = keys.add_key(store, args.name).text()
         emit(args, {"name": args.name, "key": key}, key)
     elif args.action == "revoke":
-        keys.revoke_key(store, args.name)
+        nodes.revoke_key(store, args.name)
         emit(args, {"revoked": args.name}, f"Revoked {args.name}.")
     else:
-        for public_key, name in keys.allowed_keys(store).items():
+        for public_key, name in nodes.allowed_keys(store).items():
             emit(args, {"name": name, "public_key": public_key}, name)

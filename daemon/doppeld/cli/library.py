@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from doppeld.cli.output import emit, progress_bar, remark
 from doppeld.store.database import Store
+from doppeld.terminal import emit, progress_bar, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from doppeld.installation import open_recognizer
+    from doppeld.installation.models import open_recognizer
 
     store = Store(args.home)
     skipped = {} if args.action == "info" else _replace(store, getattr(args, "folder", None))
@@ -37,12 +37,13 @@ def _replace(store: Store, folder: Path | None) -> dict[Path, str]:
     from doppel.library.building import build_library
     from doppel.library.generator import generate_library
     from doppel.photos import list_people
-    from doppeld.installation import choice, new_library
-    from doppeld.parallel import parallel_map
+    from doppeld.installation.models import choice, new_library
+    from doppeld.processes.parallel import parallel_map
+    from doppeld.store.photos import count_faces
 
     pack = choice(store)[0]
     people = list_people(folder) if folder else {}
-    (faces,) = store.db.execute("SELECT count(*) FROM faces").fetchone()
+    faces = count_faces(store)
     total = sum(map(len, people.values())) + faces if folder else None
     with progress_bar("Building the Library", total, "photo") as bar, new_library(store, pack, bar.update) as draft:
         if folder:

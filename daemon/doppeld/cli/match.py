@@ -9,8 +9,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from doppeld import events
-from doppeld.cli.output import emit
+from doppeld import events, headlines
+from doppeld.terminal import emit
 
 SOURCES = "DOPPELD_SOURCES"
 """How `run` passes its sources on: a command line is for all users to see, and these may hold passwords."""
@@ -29,12 +29,14 @@ def run(args: argparse.Namespace) -> None:
 
     lifecycle = begin(args)
 
-    from doppeld.config.cameras import Camera
-    from doppeld.match.service import Matcher
+    from doppeld.config.cameras import CameraSettings
+    from doppeld.match.stage import Matcher
     from doppeld.store.database import Store
 
     store = Store(args.home)
-    sources = {name: Camera(source=source) for name, source in json.loads(os.environ.pop(SOURCES, "{}")).items()}
+    sources = {
+        name: CameraSettings(source=source) for name, source in json.loads(os.environ.pop(SOURCES, "{}")).items()
+    }
     deadline = time.monotonic() + HANDOVER_SECONDS
     with (
         printer(args) as show,
@@ -51,7 +53,7 @@ def printer(args: argparse.Namespace) -> Iterator[Callable[[events.Event], None]
 
     def show(event: events.Event) -> None:
         with contextlib.suppress(OSError):  # alerts go on when nobody reads the output any more
-            emit(args, event, events.summary(event))
+            emit(args, event, headlines.summary(event))
 
     # No buffer: Python aborts as it exits if a blocked thread holds the buffer's lock.
     unbuffered = io.FileIO(sys.stdout.fileno(), "w", closefd=False)

@@ -3,7 +3,7 @@
 import argparse
 
 from doppeld.cli.options import PACK_NAMES
-from doppeld.cli.output import emit, progress_bar
+from doppeld.terminal import emit, progress_bar
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,9 +13,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from doppel.packs import PACKS
-    from doppeld.downloads import fetch_pack
-    from doppeld.installation import choice, use_pack
+    from doppel.models.packs import PACKS
+    from doppeld.installation.downloads import fetch_pack
+    from doppeld.installation.models import choice, use_pack
     from doppeld.store.database import Store
 
     store = Store(args.home)

@@ -4,10 +4,10 @@ import argparse
 from datetime import datetime
 
 from doppel.errors import DoppelError
-from doppeld.cli.output import emit, remark
 from doppeld.store import people
 from doppeld.store.audit import COMMAND_LINE
 from doppeld.store.database import Store
+from doppeld.terminal import emit, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

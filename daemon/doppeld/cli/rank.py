@@ -14,6 +14,6 @@ def run(args: argparse.Namespace) -> None:
 
     endpoint, lifecycle = endpoint_for(args), begin(args)
 
-    from doppeld.rank import serve
+    from doppeld.rank.stage import serve
 
     serve(args.home, endpoint, lifecycle)

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from doppeld.cli.forget import confirm
-from doppeld.cli.output import emit, remark
 from doppeld.store.database import Store
 from doppeld.store.erasure import LEDGER
 from doppeld.store.people import count_people
+from doppeld.terminal import emit, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 from doppel.errors import DoppelError
-from doppeld.cli.output import remark
+from doppeld.terminal import remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,13 +19,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from doppeld.cli.match import SOURCES
     from doppeld.config.reading import read_config
-    from doppeld.lifecycle import Lifecycle
+    from doppeld.processes.lifecycle import Lifecycle
+    from doppeld.processes.supervisor import WATCHDOG_SECONDS, Stage, Supervisor, default_workers
     from doppeld.store.database import Store
-    from doppeld.supervisor import WATCHDOG_SECONDS, Stage, Supervisor, default_workers
 
     lifecycle = Lifecycle()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the matcher has yet to read the settings
-    Store(args.home).db.close()
+    Store(args.home).close()
     config = read_config(args.home.config)
     sources = _named(args.sources)
     stages = [Stage("capture", ["capture"]), Stage("match", ["match", *["--json"] * args.json])]

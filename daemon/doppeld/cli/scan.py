@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from doppel.errors import DoppelError
-from doppeld import events
+from doppeld import headlines
 from doppeld.cli.options import add_method
-from doppeld.cli.output import emit, progress_bar, remark
+from doppeld.terminal import emit, progress_bar, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from doppeld.config.reading import read_config
-    from doppeld.scanning import scan
     from doppeld.store.database import Store
+    from doppeld.tools.scan import scan
 
     store, config = Store(args.home), read_config(args.home.config)
     config = config.model_copy(update={key: value for key in ("method", "workers") if (value := getattr(args, key))})
@@ -38,16 +38,16 @@ def run(args: argparse.Namespace) -> int:
                 status = 1
             else:
                 minutes, seconds = divmod(result.event["data"]["position"], 60)
-                emit(args, result.event, f"{minutes:3.0f}:{seconds:04.1f}  {events.verdict(result.event)}")
+                emit(args, result.event, f"{minutes:3.0f}:{seconds:04.1f}  {headlines.verdict(result.event)}")
     return status
 
 
 def _duration(videos: list[Path]) -> float:
-    from doppeld.capture.source import Source, SourceError
-    from doppeld.wire import CameraPlan
+    from doppeld.capture.source import SourceError, VideoSource
+    from doppeld.transport.wire import CameraPlan
 
     total = 0.0
     for video in videos:
-        with contextlib.suppress(SourceError), contextlib.closing(Source(CameraPlan("", str(video)))) as source:
+        with contextlib.suppress(SourceError), contextlib.closing(VideoSource(CameraPlan("", str(video)))) as source:
             total += source.duration
     return total

@@ -4,11 +4,11 @@ import argparse
 import os
 
 from doppel.errors import DoppelError
-from doppeld.keys import NodeKey
-from doppeld.lifecycle import Lifecycle
-from doppeld.link import LOCAL_ADDRESS, Endpoint
+from doppeld.processes.lifecycle import Lifecycle
+from doppeld.processes.supervisor import die_with_supervisor
 from doppeld.store.database import Store
-from doppeld.supervisor import die_with_supervisor
+from doppeld.transport.keys import NodeKey
+from doppeld.transport.link import LOCAL_ADDRESS, Endpoint
 
 
 def endpoint_for(args: argparse.Namespace) -> Endpoint:

@@ -5,10 +5,10 @@ import getpass
 import sys
 
 from doppel.errors import DoppelError
-from doppeld.cli.output import emit, remark
 from doppeld.store import users
 from doppeld.store.audit import COMMAND_LINE
 from doppeld.store.database import Store
+from doppeld.terminal import emit, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

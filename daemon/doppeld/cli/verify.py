@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from doppel.errors import DoppelError, PhotoError
 from doppeld.cli.options import add_method
-from doppeld.cli.output import emit, progress_bar, remark
+from doppeld.terminal import emit, progress_bar, remark
 
 if TYPE_CHECKING:
-    from doppel.descriptions import Description
-    from doppel.faces import Face
+    from doppel.faces.face import Face
     from doppel.recognizer import Recognizer
+    from doppel.scoring.descriptions import Description
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         _check_explain(args)
 
     from doppeld.config.reading import read_config
-    from doppeld.installation import open_recognizer
+    from doppeld.installation.models import open_recognizer
     from doppeld.store.database import Store
 
     store, config = Store(args.home), read_config(args.home.config)
@@ -68,7 +68,7 @@ def _check_explain(args: argparse.Namespace) -> None:
 def _explain(path: Path, recognizer: "Recognizer", faces: "list[Face | None]") -> None:
     import cv2
 
-    from doppel.explanation import draw_lists
+    from doppel.library.explanation import draw_lists
     from doppeld.home import replace_file
 
     library, captions = recognizer.library, ("First photo", "Second photo")
@@ -80,8 +80,8 @@ def _explain(path: Path, recognizer: "Recognizer", faces: "list[Face | None]") -
 
 def _verify_pairs(args: argparse.Namespace, recognizer: "Recognizer") -> int:
     """Every row gets its line, so that the output lines up with the file, even if a photo is unreadable."""
-    from doppel.pairs import read_pairs
-    from doppeld.parallel import parallel_map
+    from doppel.faces.pairs import read_pairs
+    from doppeld.processes.parallel import parallel_map
 
     def attempt(path: Path) -> "Description | PhotoError | None":
         try:
@@ -121,7 +121,7 @@ def _report(
 ) -> None:
     import dataclasses
 
-    from doppel.descriptions import Description
+    from doppel.scoring.descriptions import Description
 
     record: dict[str, Any] = {"a": str(a), "b": str(b)}
     first, second = known[a], known[b]

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from doppeld.config.alerts import Alerts, check_references
-from doppeld.config.cameras import Camera
+from doppeld.config.cameras import CameraSettings
 from doppeld.config.console import Console, Retention
 from doppeld.config.section import FalseAlertRate, Name, Port, Section
 
@@ -19,7 +19,7 @@ class Group(Section):
     """False: they are told apart from others, but never raise an alert or leave an event."""
 
 
-class Metrics(Section):
+class MetricsSettings(Section):
     host: str = "127.0.0.1"
     port: Port = 9746
 
@@ -37,9 +37,9 @@ class Config(Section):
     false_alert_rate: FalseAlertRate = 1 / 500
     workers: int | None = Field(default=None, ge=1, le=256)
     provider: Literal["cpu", "cuda", "openvino"] = "cpu"
-    cameras: dict[Name, Camera] = {}
+    cameras: dict[Name, CameraSettings] = {}
     groups: dict[Name, Group] = {}
-    metrics: Metrics = Metrics()
+    metrics: MetricsSettings = MetricsSettings()
     nodes: Nodes = Nodes()
     alerts: Alerts = Alerts()
     console: Console = Console()

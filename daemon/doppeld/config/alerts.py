@@ -3,15 +3,16 @@
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, field_validator, model_validator
 
+from doppeld import events
 from doppeld.config.destinations import DestinationSettings, HttpServer
 from doppeld.config.schedules import Schedule
 from doppeld.config.section import Name, Section, SettingError, advice, is_loopback
 
-Kind = Literal["match", "possible", "unknown", "undetermined", "camera.down", "camera.up", "unwatched"]
+Kind: TypeAlias = Literal[events.KINDS]  # type: ignore[valid-type]
 """An event's type, less ``doppeld.``."""
 
 Names = Annotated[list[Name], Field(min_length=1)]
@@ -28,7 +29,7 @@ class Rule(Section):
     cooldown_seconds: float = Field(default=60, ge=0, le=30 * 86400)
 
 
-class Heartbeat(HttpServer):
+class HeartbeatSettings(HttpServer):
     interval_seconds: float = Field(default=60, ge=1, le=86400)
 
 
@@ -62,7 +63,7 @@ class Alerts(Section):
     """For each destination."""
     destinations: dict[Name, DestinationSettings] = Field(default={}, max_length=50)
     rules: dict[Name, Rule] = Field(default={}, max_length=1000)
-    heartbeat: Heartbeat | None = None
+    heartbeat: HeartbeatSettings | None = None
     feeds: Feeds = Feeds()
 
     @property

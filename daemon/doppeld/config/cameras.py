@@ -23,7 +23,7 @@ Polygon = Annotated[list[tuple[float, float]], Field(min_length=3, max_length=20
 """Corners as shares of the picture's width and height, so that they outlast a change of resolution."""
 
 
-class Camera(Section):
+class CameraSettings(Section):
     source: SecretStr = Field(min_length=1)
     """A URL, a V4L2 device or a file."""
     username: str | None = None

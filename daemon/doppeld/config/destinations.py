@@ -54,7 +54,7 @@ class HttpServer(Server):
         return token
 
 
-class Webhook(HttpServer):
+class WebhookSettings(HttpServer):
     type: Literal["webhook"]
     secret: SecretStr | None = None
 
@@ -75,11 +75,11 @@ class Webhook(HttpServer):
         return self
 
 
-class Alertmanager(HttpServer):
+class AlertmanagerSettings(HttpServer):
     type: Literal["alertmanager"]
 
 
-class Mqtt(Server):
+class MqttSettings(Server):
     schemes: ClassVar[tuple[str, str]] = ("mqtt", "mqtts")
 
     type: Literal["mqtt"]
@@ -100,10 +100,12 @@ class Mqtt(Server):
         return self
 
 
-class Apprise(Section):
+class AppriseSettings(Section):
     type: Literal["apprise"]
     url: SecretStr = Field(min_length=1)
     snapshots: bool = True
 
 
-DestinationSettings = Annotated[Webhook | Mqtt | Apprise | Alertmanager, Field(discriminator="type")]
+DestinationSettings = Annotated[
+    WebhookSettings | MqttSettings | AppriseSettings | AlertmanagerSettings, Field(discriminator="type")
+]

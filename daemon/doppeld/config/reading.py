@@ -11,12 +11,12 @@ from pydantic import ValidationError
 
 from doppel.errors import DoppelError
 from doppeld.config import Config
-from doppeld.config.cameras import Camera
-from doppeld.config.destinations import Mqtt, Webhook
+from doppeld.config.cameras import CameraSettings
+from doppeld.config.destinations import MqttSettings, WebhookSettings
 from doppeld.config.section import Section, SettingError, advice
 
 MAX_LENGTH = 1_000_000
-SECRET_KEYS = {key for section in (Camera, Mqtt, Webhook) for key in section.secret_keys()}
+SECRET_KEYS = {key for section in (CameraSettings, MqttSettings, WebhookSettings) for key in section.secret_keys()}
 TOP_KEYS = {key for key, value in Config() if not isinstance(value, dict | Section)}
 IN_TOML_TERMS = {
     **dict.fromkeys(("float_parsing", "int_parsing"), "should be a plain number, without quotes or a unit"),

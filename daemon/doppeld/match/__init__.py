@@ -1,1 +1,1 @@
-"""The match stage: it hands crops to workers, judges visits and records events."""
+"""Stage 3: turn the descriptions from ``rank`` into events, for the ``store`` and ``alerts``."""

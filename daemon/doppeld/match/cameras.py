@@ -6,9 +6,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-from doppeld import events, wire
-from doppeld.config.cameras import Camera
-from doppeld.match.status import CameraStatus, Status
+from doppeld import events
+from doppeld.config.cameras import CameraSettings
+from doppeld.status import CameraStatus, Status
+from doppeld.transport import wire
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ HELD_UP = 30.0
 """A pause this long between reviews, as when the machine is suspended, is reported as unwatched."""
 
 
-def plan_for(name: str, camera: Camera, live: bool = True) -> wire.CameraPlan:
+def plan_for(name: str, camera: CameraSettings, live: bool = True) -> wire.CameraPlan:
     return wire.CameraPlan(
         name=name,
         source=camera.source.get_secret_value(),
@@ -50,7 +51,7 @@ class Cameras:
         self._reviewed_at = self._worker_at = math.inf
         self._grace_ends = time.monotonic() + START_GRACE
 
-    def review(self, cameras: Mapping[str, Camera]) -> dict[str, list[wire.CameraPlan]]:
+    def review(self, cameras: Mapping[str, CameraSettings]) -> dict[str, list[wire.CameraPlan]]:
         """Apply the schedules and notice silence. Returns what each capture should read now."""
         now = time.monotonic()
         if time.time() - self._reviewed_at > HELD_UP:  # the monotonic clock stands still in a suspend
@@ -95,9 +96,9 @@ class Cameras:
         camera.state, camera.reason, camera.detail = state, reason, detail
         if state == "down" and name not in self._said_down:
             self._said_down.add(name)
-            data = {"camera": name, "reason": reason, "detail": detail}
-            self._record(events.new_event(events.CAMERA_DOWN, time.time(), data))
+            data: events.CameraDownData = {"camera": name, "reason": reason, "detail": detail}
+            self._record({**events.envelope(time.time(), name), "type": "doppeld.camera.down", "data": data})
         elif state == "up" and (name in self._said_down or name in self._left_down):
             self._said_down.discard(name)
             self._left_down.discard(name)
-            self._record(events.new_event(events.CAMERA_UP, time.time(), {"camera": name}))
+            self._record({**events.envelope(time.time(), name), "type": "doppeld.camera.up", "data": {"camera": name}})

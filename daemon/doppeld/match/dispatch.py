@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from doppel.descriptions import Description
-from doppeld import wire
+from doppel.scoring.descriptions import Description
+from doppeld.transport import wire
 
 log = logging.getLogger(__name__)
 

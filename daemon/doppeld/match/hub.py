@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import zmq
 
-from doppel.decisions import Appetite
-from doppel.descriptions import Description
-from doppel.packs import PACKS
-from doppeld import wire
+from doppel.models.packs import PACKS
+from doppel.scoring.descriptions import Description
+from doppel.visits.decisions import CropRequest
 from doppeld.home import Home
 from doppeld.match.dispatch import Dispatcher, Task
-from doppeld.match.gate import Gate, RevokedError
+from doppeld.transport import wire
+from doppeld.transport.gate import Gate, RevokedError
 
 log = logging.getLogger(__name__)
 
@@ -93,8 +93,8 @@ class Hub:
             for pending in looks:
                 pending.tasks[:] = [self.dispatcher.submit(crop, urgent=False) for crop in pending.look.crops]
 
-    def answer(self, ranked: Ranked, appetites: dict[int, Appetite], preview: bool) -> None:
-        self._send(ranked.peer, wire.Feedback(ranked.look.number, appetites, preview))
+    def answer(self, ranked: Ranked, crop_requests: dict[int, CropRequest], preview: bool) -> None:
+        self._send(ranked.peer, wire.Feedback(ranked.look.number, crop_requests, preview))
 
     def turn(self, timeout: float) -> Iterator[Ranked | wire.Report | wire.Observation]:
         """Wait up to ``timeout`` for messages, and yield what is ready."""
@@ -165,7 +165,7 @@ class Hub:
             return  # with no worker for minutes; the camera's credit bounds the looks that have crops
         fed = self._fed.get(look.camera, set())
         tasks = [self.dispatcher.submit(crop, urgent=crop.track not in fed) for crop in look.crops]
-        self._fed[look.camera] = {report.track for report in look.tracks if not report.starved}
+        self._fed[look.camera] = {report.track for report in look.tracks if not report.no_crop_reason}
         looks.append(_Pending(look, tasks, peer, now))
 
     def _greet(self, peer: bytes, node: str | None, hello: wire.Hello, now: float) -> None:

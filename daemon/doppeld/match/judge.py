@@ -9,22 +9,23 @@ from typing import Any, NamedTuple, cast
 import cv2
 import numpy as np
 
-from doppel.decisions import Appetite, Box, Decision
-from doppel.descriptions import Description
-from doppel.pose import Pose
+from doppel.faces.pose import Pose
+from doppel.scoring.descriptions import Description
 from doppel.visits import Visits
-from doppeld import events, wire
+from doppel.visits.decisions import Box, CropRequest, Decision
+from doppeld import events
 from doppeld.config import Config, Group
-from doppeld.config.cameras import Camera
-from doppeld.match.roster import Roster
-from doppeld.match.status import LiveTrack
+from doppeld.config.cameras import CameraSettings
+from doppeld.match.enrolled import EnrolledPeople
+from doppeld.status import LiveTrack
+from doppeld.transport import wire
 
 PRESENCE_SECONDS = 5.0
 _NO_GROUP = Group()
 
 
 class Finding(NamedTuple):
-    event: events.Event
+    event: events.FaceEvent
     crops: Sequence[wire.Crop]
     """The best ones, best first."""
     decision: Decision
@@ -46,13 +47,15 @@ class _Presence:
 
 
 class Judge:
-    """For one run of one camera. ``roster``, ``config`` and ``camera`` may be replaced between looks."""
+    """For one run of one camera. ``enrolled``, ``config`` and ``camera`` may be replaced between looks."""
 
-    def __init__(self, run: int, roster: Roster, config: Config, camera: Camera, repeatable: bool = False) -> None:
+    def __init__(
+        self, run: int, enrolled: EnrolledPeople, config: Config, camera: CameraSettings, repeatable: bool = False
+    ) -> None:
         """With ``repeatable``, the same events get the same ids every time."""
-        self.run, self.roster, self.config, self.camera = run, roster, config, camera
+        self.run, self.enrolled, self.config, self.camera = run, enrolled, config, camera
         self._numbers = itertools.count() if repeatable else None
-        self._visits = Visits(roster.watchlist, self._false_alert_rate)
+        self._visits = Visits(enrolled.watchlist, self._false_alert_rate)
         self._look: wire.Look | None = None
         self._tracks: dict[int, wire.TrackReport] = {}
         self._trails: dict[int, _Trail] = {}
@@ -60,7 +63,7 @@ class Judge:
 
     def take(self, look: wire.Look, observations: Sequence[tuple[wire.Crop, Description]]) -> list[Finding]:
         self._look = look
-        self._visits.use(self.roster.watchlist)
+        self._visits.use(self.enrolled.watchlist)
         before, self._tracks = self._tracks, {report.track: report for report in look.tracks}
         for report in look.tracks:
             self._trails.setdefault(report.track, _Trail()).zones.update(self._zones(look, report.box))
@@ -70,7 +73,7 @@ class Judge:
             decisions += self._visits.observe(crop.track, crop.seconds, crop.box, description, crop)
         for track, report in before.items():
             if track not in self._tracks:
-                decisions += self._visits.end(track, report.seconds, report.box, report.starved)
+                decisions += self._visits.end(track, report.seconds, report.box, report.no_crop_reason)
         decisions += self._visits.advance(math.inf if look.last else look.seconds)
         findings = [finding for decision in decisions if (finding := self._finding(look, decision))]
         findings += self._zone_entries(look)
@@ -84,8 +87,8 @@ class Judge:
             return []
         return self.take(wire.Look(look.camera, look.run, 0, look.seconds, look.seen_at, look.size, last=True), ())
 
-    def appetites(self) -> dict[int, Appetite]:
-        return {track: self._visits.appetite(track) for track in self._tracks}
+    def crop_requests(self) -> dict[int, CropRequest]:
+        return {track: self._visits.crop_request(track) for track in self._tracks}
 
     def live_tracks(self) -> list[LiveTrack]:
         shown = []
@@ -96,13 +99,14 @@ class Judge:
         return shown
 
     def _group(self, person: str) -> Group:
-        return self.config.groups.get(self.roster.people.get(person, {}).get("group") or "", _NO_GROUP)
+        named = self.enrolled.people.get(person)
+        return self.config.groups.get((named and named["group"]) or "", _NO_GROUP)
 
     def _false_alert_rate(self, person: str) -> float:
         """Where both the group and the camera have a say, the more sensitive wins."""
         rates = (self._group(person).false_alert_rate, self.camera.false_alert_rate)
         accepted = max((rate for rate in rates if rate), default=self.config.false_alert_rate)
-        return accepted / math.pow(10, self.roster.adjustment)
+        return accepted / math.pow(10, self.enrolled.adjustment)
 
     def _finding(self, look: wire.Look, decision: Decision) -> Finding | None:
         zones = {zone for track in decision.tracks for zone in self._trails.get(track, _Trail()).zones}
@@ -120,7 +124,7 @@ class Judge:
         if decision.person:
             if not self._is_reported(decision.person):
                 return None
-            data |= {"zones": self._zones(look, decision.box), "person": self.roster.people[decision.person]}
+            data |= {"zones": self._zones(look, decision.box), "person": self.enrolled.people[decision.person]}
             data["evidence"] = _evidence(decision)
         elif decision.outcome == "undetermined":
             data["reason"] = decision.reason
@@ -128,7 +132,7 @@ class Judge:
             candidates = [found for found in decision.candidates if self._is_reported(found.person)]
             if not any(self.camera.report_possible or self._group(person).report_possible for person, _ in candidates):
                 return None
-            data["candidates"] = [self.roster.people[person] | {"score": round(s, 3)} for person, s in candidates]
+            data["candidates"] = [self.enrolled.people[person] | {"score": round(s, 3)} for person, s in candidates]
         crops = cast("Sequence[wire.Crop]", decision.tokens)
         finding = Finding(self._event(look, f"doppeld.{decision.outcome}", data), crops, decision)
         if decision.person:
@@ -136,7 +140,7 @@ class Judge:
         return finding
 
     def _is_reported(self, person: str) -> bool:
-        return person in self.roster.people and self._group(person).record
+        return person in self.enrolled.people and self._group(person).record
 
     def _zone_entries(self, look: wire.Look) -> list[Finding]:
         entries = []
@@ -145,14 +149,15 @@ class Judge:
                 presence.seen = look.seconds
                 for zone in sorted(set(self._zones(look, report.box)) - presence.zones):
                     presence.zones.add(zone)
-                    data = presence.match.event["data"] | {
+                    data = {
+                        **presence.match.event["data"],
                         "position": round(report.seconds, 3),
                         "box": _rounded(report.box),
                         "decided_at": round(look.seconds, 3),
                         "zones": [zone],
                         "entered": True,
                     }
-                    entries.append(presence.match._replace(event=self._event(look, events.MATCH, data)))
+                    entries.append(presence.match._replace(event=self._event(look, "doppeld.match", data)))
         self._present = {key: p for key, p in self._present.items() if look.seconds - p.seen < PRESENCE_SECONDS}
         return entries
 
@@ -165,10 +170,10 @@ class Judge:
             if cv2.pointPolygonTest(np.array(corners, np.float32), centre, False) >= 0
         ]
 
-    def _event(self, look: wire.Look, kind: str, data: dict[str, Any]) -> events.Event:
+    def _event(self, look: wire.Look, kind: str, data: dict[str, Any]) -> events.FaceEvent:
         seen_at = look.seen_at + data["position"] - look.seconds
         key = f"{look.camera} {events.timestamp(seen_at)} {next(self._numbers)}" if self._numbers else None
-        return events.new_event(kind, seen_at, data, key)
+        return cast("events.FaceEvent", {**events.envelope(seen_at, look.camera, key), "type": kind, "data": data})
 
 
 def _rounded(box: Box) -> list[int]:

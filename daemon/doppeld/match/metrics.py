@@ -13,11 +13,11 @@ from prometheus_client.exposition import generate_latest
 from prometheus_client.metrics import disable_created_metrics
 from prometheus_client.registry import Collector
 
-from doppel.decisions import Reason
 from doppel.errors import DoppelError
+from doppel.visits.decisions import Reason
 from doppeld import config
 from doppeld.match.dispatch import Dispatcher
-from doppeld.match.status import Status
+from doppeld.status import Status
 
 FRAME_FATES = ("decoded", "idle", "shed", "corrupt")
 STAGES = ("capture", "queue", "rank", "match", "store", "alert")
@@ -102,7 +102,7 @@ class Metrics(Collector):
 class MetricsServer(socketserver.ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
 
-    def __init__(self, settings: config.Metrics, registry: CollectorRegistry, status: Status) -> None:
+    def __init__(self, settings: config.MetricsSettings, registry: CollectorRegistry, status: Status) -> None:
         self.registry, self.status = registry, status
         self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         try:

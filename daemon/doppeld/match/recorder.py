@@ -1,23 +1,24 @@
 """Commit events, with their deliveries, off the matcher's loop; and note how long the matcher has watched."""
 
 import logging
-import sqlite3
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from doppel.faces import Face
-from doppeld import codec, events, wire
+from doppel.faces.face import Face
+from doppeld import codec, events
 from doppeld.alerts.delivery import Delivery
 from doppeld.config.console import Retention
 from doppeld.match.metrics import Metrics
-from doppeld.match.status import Status
+from doppeld.status import Status
 from doppeld.store.database import Store
+from doppeld.store.errors import StoreError
 from doppeld.store.events import add_event
 from doppeld.store.faces import pack_snapshot
 from doppeld.store.retention import sweep
+from doppeld.transport import wire
 
 log = logging.getLogger(__name__)
 
@@ -59,11 +60,11 @@ class Recorder(threading.Thread):
             self.record(events.unwatched(float(watched_until), time.time()))
 
     def record(self, event: events.Event, crops: Sequence[wire.Crop] = (), age: float | None = None) -> None:
-        named = event["type"] in (events.MATCH, events.POSSIBLE)
+        named = event["type"] in ("doppeld.match", "doppeld.possible")
         pictured = (named or self.retention.unknown_face_hours) and len(self._waiting) < MAX_WAITING_WITH_CROPS
         with self._changed:
             if len(self._waiting) >= MAX_WAITING:
-                spare = next((e for e in self._waiting if e.event["type"] != events.MATCH), self._waiting[0])
+                spare = next((e for e in self._waiting if e.event["type"] != "doppeld.match"), self._waiting[0])
                 self._waiting.remove(spare)
                 self._metrics.dropped_events.inc()
             self._waiting.append(_Entry(event, crops if pictured else (), time.monotonic(), age))
@@ -88,7 +89,7 @@ class Recorder(threading.Thread):
                 if time.monotonic() >= self._sweep_due and not self._stopping:
                     done = sweep(self._store, self.retention, self._status.clock.now())
                     self._sweep_due = time.monotonic() + (SWEEP_INTERVAL if done else 1)
-            except (sqlite3.Error, OSError) as error:
+            except (StoreError, OSError) as error:
                 with self._changed:
                     self._waiting.extendleft(reversed(batch))
                 if not self._status.store_problem:
@@ -113,7 +114,7 @@ class Recorder(threading.Thread):
         for entry in stored:
             waited = time.monotonic() - entry.queued
             self._metrics.latency.labels("store").observe(waited)
-            if entry.age is not None and entry.event["type"] == events.MATCH:
+            if entry.age is not None and entry.event["type"] == "doppeld.match":
                 self._metrics.latency.labels("alert").observe(entry.age + waited)
             for listener in self._listeners:
                 listener(entry.event)

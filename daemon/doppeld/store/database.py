@@ -60,9 +60,24 @@ class Store:
             for copy in self.home.path.glob("before-upgrade-*.db"):
                 copy.unlink()
 
+    def damage(self) -> str | None:
+        """What SQLite finds wrong with the file, if anything."""
+        verdict: str = self.db.execute("PRAGMA quick_check(1)").fetchone()[0]
+        return None if verdict == "ok" else " ".join(verdict.split())
+
+    def close(self) -> None:
+        """This thread's connection."""
+        self.db.close()
+        del self._local.db
+
     def setting(self, name: str) -> str | None:
         row = self.db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
         return str(row["value"]) if row else None
+
+    def settings(self, *names: str) -> dict[str, str]:
+        """Those that are set, read at one moment."""
+        rows = self.db.execute(f"SELECT name, value FROM settings WHERE name IN ({', '.join('?' * len(names))})", names)
+        return dict(rows.fetchall())
 
     def set_setting(self, name: str, value: str) -> None:
         with self.write() as db:

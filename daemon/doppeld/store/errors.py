@@ -1,6 +1,12 @@
 """The kinds of refusal that the API tells apart."""
 
+import sqlite3
+
 from doppel.errors import DoppelError
+
+StoreError = sqlite3.Error
+"""The database has failed, as on a full disk or a damaged page."""
+StoreUnavailableError = sqlite3.OperationalError
 
 
 class NotFoundError(DoppelError):

@@ -7,7 +7,7 @@ import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from doppel.errors import DoppelError
 from doppeld import events
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
     from doppeld.config.console import Retention
     from doppeld.store.faces import StoredFace
 
-VISITS = (events.MATCH, events.UNKNOWN, events.UNDETERMINED)
-TYPES = (*VISITS, events.POSSIBLE, events.CAMERA_DOWN, events.CAMERA_UP, events.UNWATCHED)
-OUTCOMES = tuple(kind.removeprefix("doppeld.") for kind in TYPES)
 RATINGS = {1: "Sure different", 2: "Think different", 3: "Don't know", 4: "Think the same", 5: "Sure the same"}
 """The scale of Lamba et al. (2011)."""
 
@@ -65,23 +62,23 @@ def event_filter(
     person_id: str | None, camera: str | None, outcomes: Sequence[str], since: str | None, until: str | None
 ) -> Filter:
     """From what a user typed."""
-    if unknown := set(outcomes) - set(OUTCOMES):
-        raise DoppelError(f"{min(unknown)!r} is not an outcome; choose from {', '.join(OUTCOMES)}")
+    if unknown := set(outcomes) - set(events.KINDS):
+        raise DoppelError(f"{min(unknown)!r} is not an outcome; choose from {', '.join(events.KINDS)}")
     start, end = parse_time(since) if since else -math.inf, parse_time(until) if until else math.inf
     return Filter(person_id, clean(camera, "the camera") if camera else None, outcomes, start, end)
 
 
 def add_event(store: Store, event: Event, snapshots: Sequence["StoredFace"], retention: "Retention") -> bool:
     """False, with nothing stored, if it is there already or names somebody who has been erased."""
-    data, happened_at = event["data"], events.unix_time(event)
-    named = [person["id"] for person in _named(event)]
+    happened_at, camera = events.unix_time(event), events.camera_of(event)
+    named = [person["id"] for person in events.people_named(event)]
     with store.write() as db:
         if not all(db.execute("SELECT 1 FROM people WHERE id = ?", (person,)).fetchone() for person in named):
             return False
         body = json.dumps(event, separators=(",", ":"))
         added = db.execute(
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
-            (event["id"], event["type"], happened_at, data.get("camera"), named[0] if named else None, body),
+            (event["id"], event["type"], happened_at, camera, named[0] if named else None, body),
         )
         if not added.rowcount:
             return False
@@ -91,11 +88,12 @@ def add_event(store: Store, event: Event, snapshots: Sequence["StoredFace"], ret
             db.executemany("INSERT INTO snapshots VALUES (?, ?, ?, ?)", rows)
             if not named:
                 db.execute("INSERT INTO pictured_strangers VALUES (?, ?)", (event["id"], happened_at))
-        if event["type"] in VISITS and not data.get("entered"):  # entering a zone is no new visit
+        if events.shows_face(event) and events.is_visit(event):
+            reason, height = events.reason_of(event) or "", event["data"]["box"][3]
             db.execute(
                 "INSERT INTO tallies VALUES (?, ?, ?, ?, 1, ?) ON CONFLICT DO UPDATE"
                 " SET visits = visits + 1, summed_height = summed_height + excluded.summed_height",
-                (happened_at // 3600, data["camera"], event["type"], data.get("reason") or "", data["box"][3]),
+                (happened_at // 3600, camera, event["type"], reason, height),
             )
     return True
 
@@ -112,10 +110,10 @@ def list_events(store: Store, wanted: Filter, *, before: str | None = None, limi
             f"SELECT happened_at, sequence FROM events INDEXED BY events_by_{index} WHERE type = :type{narrowed}"
             " AND happened_at BETWEEN :since AND :time AND (happened_at < :time OR sequence < :sequence)"
             " ORDER BY happened_at DESC, sequence DESC LIMIT :limit",
-            {**values, "type": kind},
+            {**values, "type": events.PREFIX + kind},
         ).fetchall()
-        for kind in ((events.MATCH, events.POSSIBLE) if wanted.person_id else TYPES)
-        if not wanted.outcomes or kind.removeprefix("doppeld.") in wanted.outcomes
+        for kind in (("match", "possible") if wanted.person_id else events.KINDS)
+        if not wanted.outcomes or kind in wanted.outcomes
     ]
     newest = [row["sequence"] for row in itertools.islice(heapq.merge(*walks, key=tuple, reverse=True), limit)]
     rows = store.db.execute(
@@ -186,11 +184,6 @@ def count_holds(store: Store, person_id: str) -> int:
     return int(store.db.execute(query, (person_id,)).fetchone()[0])
 
 
-def _named(event: Event) -> list[dict[str, Any]]:
-    data = event["data"]
-    return [data["person"]] if "person" in data else data.get("candidates", [])
-
-
 def _parse_cursor(cursor: str | None) -> tuple[float, int]:
     if not cursor:
         return math.inf, 0
@@ -204,7 +197,7 @@ def _parse_cursor(cursor: str | None) -> tuple[float, int]:
 def _record(store: Store, row: sqlite3.Row) -> Record:
     sequence, happened_at, body, *since = row
     event = json.loads(body)
-    for person in _named(event):
+    for person in events.people_named(event):
         for (name,) in store.db.execute("SELECT name FROM people WHERE id = ?", (person["id"],)).fetchall():
             person["name"] = name
     person_id, rating, rated_by, hold, held_by, snapshots = since
@@ -216,4 +209,4 @@ def cameras_left_down(store: Store, cameras: Iterable[str]) -> list[str]:
         query = "SELECT max(happened_at) FROM events WHERE camera = ? AND type = ?"
         return store.db.execute(query, (camera, kind)).fetchone()[0] or 0.0
 
-    return [camera for camera in cameras if last(camera, events.CAMERA_DOWN) > last(camera, events.CAMERA_UP)]
+    return [camera for camera in cameras if last(camera, "doppeld.camera.down") > last(camera, "doppeld.camera.up")]

@@ -7,9 +7,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from doppel.descriptions import Description
+from doppel.scoring.descriptions import Description
 from doppeld import codec
-from doppeld.events import MATCH
 from doppeld.store import audit, events, people, photos
 from doppeld.store.database import Store
 from doppeld.store.faces import unpack_face
@@ -53,8 +52,8 @@ def _event_ids(store: Store, person_id: str) -> list[str]:
 
 def _event(store: Store, archive: zipfile.ZipFile, event_id: str, person_id: str) -> dict[str, Any]:
     record = events.get_event(store, event_id)
-    data = record.event["data"]
-    if "candidates" in data:
+    if record.event["type"] == "doppeld.possible":
+        data = record.event["data"]
         data["candidates"] = [candidate for candidate in data["candidates"] if candidate["id"] == person_id]
     if record.person_id != person_id:
         return {"event": record.event}
@@ -66,7 +65,7 @@ def _event(store: Store, archive: zipfile.ZipFile, event_id: str, person_id: str
 
 def _own_crops(store: Store, record: events.Record, person_id: str) -> list[tuple[bytes, bytes]]:
     """None of a near miss, or of an alert that an operator rejected or corrected: those may show a stranger."""
-    if record.event["type"] != MATCH or record.rating in (1, 2):
+    if record.event["type"] != "doppeld.match" or record.rating in (1, 2):
         return []
     crops = [events.get_snapshot(store, record.event["id"], place) for place in range(record.snapshots)]
     return [] if any(photos.is_correction(store, person_id, jpeg) for _, jpeg in crops) else crops

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from doppel.arrays import Floats
-from doppel.detections import Detection
 from doppel.errors import DoppelError
-from doppel.faces import Face
-from doppel.pose import estimate_pose
+from doppel.faces.detections import Detection
+from doppel.faces.face import Face
+from doppel.faces.pose import estimate_pose
 from doppeld import codec
 
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]

@@ -1,6 +1,7 @@
 """The enrolled people."""
 
 import difflib
+import math
 import sqlite3
 import time
 import uuid
@@ -8,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from doppel.errors import DoppelError
-from doppeld.events import timestamp
+from doppeld.events import NamedPerson, timestamp
 from doppeld.store import audit
 from doppeld.store.database import Store
 from doppeld.store.errors import ConflictError, NotFoundError
@@ -59,6 +60,33 @@ def count_people(store: Store) -> int:
 
 def count_by_group(store: Store) -> dict[str, int]:
     return dict(store.db.execute("SELECT group_name, count(*) FROM people WHERE group_name NOTNULL GROUP BY 1"))
+
+
+def groups_of_listed(store: Store) -> list[str | None]:
+    """One for each person whose listing has not expired."""
+    rows = store.db.execute("SELECT group_name FROM people WHERE ifnull(expires_at > ?, 1)", (time.time(),))
+    return [group for (group,) in rows]
+
+
+def as_in_events(store: Store) -> dict[str, NamedPerson]:
+    """Everybody, by id."""
+    rows = store.db.execute("SELECT id, name, group_name FROM people")
+    return {id: {"id": id, "name": name, "group": group} for id, name, group in rows}
+
+
+def name_of(store: Store, person_id: str | None) -> str | None:
+    row = store.db.execute("SELECT name FROM people WHERE id = ?", (person_id,)).fetchone()
+    return str(row["name"]) if row else None
+
+
+def next_expiry(store: Store, after: float) -> float:
+    """When a listing or a correction next lapses, or infinity."""
+    (soonest,) = store.db.execute(
+        "SELECT min(expires_at) FROM (SELECT expires_at FROM people UNION ALL SELECT expires_at FROM faces)"
+        " WHERE expires_at > ?",
+        (after,),
+    ).fetchone()
+    return soonest or math.inf
 
 
 def expiring_soon(store: Store, limit: int) -> list[Person]:

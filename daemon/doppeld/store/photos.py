@@ -53,6 +53,11 @@ def is_correction(store: Store, person_id: str, jpeg: bytes) -> bool:
     return bool(store.db.execute(query, (person_id, _digest(jpeg))).fetchone())
 
 
+def count_faces(store: Store) -> int:
+    """Everybody's photos and corrections."""
+    return int(store.db.execute("SELECT count(*) FROM faces").fetchone()[0])
+
+
 def list_photos(store: Store, person_id: str) -> list[Photo]:
     rows = store.db.execute(
         "SELECT id, negative, created_at, expires_at FROM faces WHERE person_id = ? ORDER BY id", (person_id,)

@@ -106,7 +106,7 @@ def check_password(store: Store, name: str, password: str) -> User | None:
     row = store.db.execute(query, (clean(name, "the user name"),)).fetchone()
     with _hashing:
         try:
-            _hasher.verify(row["password_hash"] if row else _decoy(), _password_bytes(password))
+            _hasher.verify(row["password_hash"] if row else _dummy_hash(), _password_bytes(password))
         except argon2.exceptions.VerifyMismatchError:
             return None
     return User(row["name"], row["role"])
@@ -193,5 +193,5 @@ def _password_bytes(password: str) -> bytes:
 
 
 @cache
-def _decoy() -> str:
+def _dummy_hash() -> str:
     return _hasher.hash(secrets.token_bytes())

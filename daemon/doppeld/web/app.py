@@ -1,6 +1,5 @@
 """The application: its routes, and how refusals are worded."""
 
-import sqlite3
 from importlib.metadata import version
 from typing import Any
 
@@ -12,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from doppel.errors import DoppelError
-from doppeld.enrolment import ResemblanceError
-from doppeld.store.errors import ConflictError, NotFoundError
+from doppeld.installation.enrolment import ResemblanceError
+from doppeld.store.errors import ConflictError, NotFoundError, StoreUnavailableError
 from doppeld.web import pages
 from doppeld.web.access import Viewer
 from doppeld.web.api import accounts, cameras, comparisons, events, groups, people
@@ -31,7 +30,7 @@ def create_app(site: Site) -> ASGIApp:
         openapi_url=None,  # served below, behind the login; the stock documentation pages need the internet
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys(
-            (HTTPException, RequestValidationError, DoppelError, sqlite3.OperationalError), _refuse
+            (HTTPException, RequestValidationError, DoppelError, StoreUnavailableError), _refuse
         ),
     )
     app.state.site = site

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doppel.descriptions import Description
 from doppel.errors import DoppelError, PhotoError
 from doppel.evaluation.roc import Roc
 from doppel.lists import list_similarity
 from doppel.photos import read_photo
 from doppel.recognizer import Recognizer
-from doppeld.enrolment import Submission
-from doppeld.parallel import parallel_map
+from doppel.scoring.descriptions import Description
+from doppeld.installation.enrolment import Submission
+from doppeld.processes.parallel import parallel_map
 from doppeld.store.errors import ConflictError
 from doppeld.store.faces import pack_snapshot
 from doppeld.web.api import data_url
@@ -54,7 +54,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Result:
+class BlindTestResult:
     curves: list[Curve]
     timeouts: int
     """They count as "don't know"."""
@@ -68,7 +68,7 @@ class Step:
     pairs: int
     faces: list[str]
     seconds_left: float
-    result: Result | None = None
+    result: BlindTestResult | None = None
 
 
 class BlindTest:
@@ -102,14 +102,14 @@ class BlindTest:
         pair.rating, pair.familiar = rating if in_time else None, familiar
         self._answered += 1
 
-    def _result(self) -> Result:
+    def _result(self) -> BlindTestResult:
         rated = [(pair.rating or _DONT_KNOW, pair.same, pair.familiar) for pair in self._pairs]
         curves = [roc("The machine", [(pair.score, pair.same) for pair in self._pairs])]
         curves.append(roc("You", [(rating, same) for rating, same, _ in rated]))
         if len({familiar for *_, familiar in rated}) == 2:
             for name, wanted in (("You, familiar faces", True), ("You, unfamiliar faces", False)):
                 curves.append(roc(name, [(rating, same) for rating, same, familiar in rated if familiar == wanted]))
-        return Result([curve for curve in curves if curve], sum(pair.rating is None for pair in self._pairs))
+        return BlindTestResult([curve for curve in curves if curve], sum(pair.rating is None for pair in self._pairs))
 
 
 def roc(name: str, scored: Sequence[tuple[float, bool]]) -> Curve | None:

@@ -11,10 +11,10 @@ import tomlkit
 
 from doppel.errors import DoppelError
 from doppeld.store.errors import ConflictError, NotFoundError
+from doppeld.transport.wire import CameraPlan
 from doppeld.web.api import data_url
 from doppeld.web.config_file import edited_tables
 from doppeld.web.site import Site
-from doppeld.wire import CameraPlan
 
 Corners = Sequence[tuple[float, float]]
 
@@ -54,11 +54,11 @@ def try_camera(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Connect once, and return its first picture. A failure is worded without the address."""
     import av
 
-    from doppeld.capture.source import Source
+    from doppeld.capture.source import VideoSource
 
     _check_source(settings["source"])
     deadline = time.monotonic() + _FIRST_PICTURE_SECONDS
-    with contextlib.closing(Source(CameraPlan("test", **settings))) as source:
+    with contextlib.closing(VideoSource(CameraPlan("test", **settings))) as source:
         for arrival in source.packets():
             with contextlib.suppress(av.FFmpegError):  # a stream is usually joined between two whole pictures
                 for frame in source.decoder.decode(arrival.packet):

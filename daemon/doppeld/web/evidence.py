@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 
 from doppel.arrays import Floats
-from doppel.descriptions import Description
+from doppel.faces.pose import Pose
 from doppel.lists import doppelganger_list
-from doppel.pose import Pose
 from doppel.recognizer import Recognizer
+from doppel.scoring.descriptions import Description
 from doppeld import codec
-from doppeld.events import Event
+from doppeld.advice import explain_reason
+from doppeld.events import Angles, Event, shows_face
 from doppeld.store import events, photos
 from doppeld.store.database import Store
 from doppeld.store.errors import NotFoundError
 from doppeld.store.faces import unpack_face
-from doppeld.web.advice import explain_reason
 from doppeld.web.api import data_url
 
 LIST_LENGTH = 10
@@ -58,11 +58,12 @@ def doppelganger_lists(store: Store, recognizer: Recognizer, record: events.Reco
 
 
 def in_plain_words(event: Event) -> list[str]:
-    data = event["data"]
-    if "box" not in data:
+    if not shows_face(event):
         return []
-    said = [_look(data["box"][3], data.get("pose"))]
-    if evidence := data.get("evidence"):
+    data = event["data"]
+    said = [_look(data["box"][3], data["pose"])]
+    if event["type"] == "doppeld.match":
+        evidence = event["data"]["evidence"]
         frames, margin = evidence["frames"], evidence["margin"]
         said.append(f"The decision rests on {'a single look' if frames == 1 else f'{frames} looks'} at it.")
         said.append(f"Its score is {data['score']:.1f}: {_rarity(data['score'])} would look this much like them.")
@@ -71,11 +72,12 @@ def in_plain_words(event: Event) -> list[str]:
         if (similarity := evidence["embedding_similarity"]) is not None:
             said.append(f"The face network finds it {similarity:.2f} like their photos, out of 1.")
         said.append(f"Their Doppelgänger lists agree at {evidence['list_similarity']:.2f}, out of 1.")
-    elif candidates := data.get("candidates"):
+    elif event["type"] == "doppeld.possible":
+        candidates = event["data"]["candidates"]
         scores = ", ".join(f"{candidate['name']} scored {candidate['score']:.1f}" for candidate in candidates)
         said.append(f"It was not enough to name anybody: {scores}.")
-    elif data.get("reason"):
-        said.append(f"Nothing was decided. {explain_reason(data['reason'], data['box'][3])}")
+    elif event["type"] == "doppeld.undetermined":
+        said.append(f"Nothing was decided. {explain_reason(event['data']['reason'], data['box'][3])}")
     else:
         said.append("It was seen well, and matched nobody on the watchlist.")
     return said
@@ -88,7 +90,7 @@ def _rarity(score: float) -> str:
     return f"about one stranger in {float(f'{10**score:.0e}'):,.0f}"
 
 
-def _look(height: float, pose: dict[str, float] | None) -> str:
+def _look(height: float, pose: Angles | None) -> str:
     words = f"The face was {height:.0f} px high"
     if pose:
         yaw = abs(pose["yaw"])

@@ -7,7 +7,7 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from doppeld import events
+from doppeld import headlines
 from doppeld.store.events import RATINGS
 from doppeld.store.users import ROLES, SHORTEST_PASSWORD
 from doppeld.web.guard import MAX_UPLOAD_BYTES, csrf_token
@@ -19,7 +19,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(headline=events.headline, segment=lambda text: quote(text, safe=""))
+_templates.filters.update(headline=headlines.headline, segment=lambda text: quote(text, safe=""))
 _templates.globals.update(
     RATINGS=RATINGS, ROLES=ROLES, SHORTEST_PASSWORD=SHORTEST_PASSWORD, MAX_UPLOAD_BYTES=MAX_UPLOAD_BYTES
 )

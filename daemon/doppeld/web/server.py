@@ -13,7 +13,7 @@ from doppel.errors import DoppelError
 from doppeld.config import Config
 from doppeld.config.console import Console
 from doppeld.events import Event
-from doppeld.match.status import Status
+from doppeld.status import Status
 from doppeld.store.database import Store
 from doppeld.store.users import list_users
 from doppeld.web.site import Site

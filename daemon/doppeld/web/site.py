@@ -1,7 +1,6 @@
 """What the console's requests share."""
 
 import contextlib
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from doppel.recognizer import Recognizer
 from doppeld.config import Config
-from doppeld.installation import choice, open_recognizer
-from doppeld.match.status import Status
+from doppeld.installation.models import choice, open_recognizer
+from doppeld.status import Status
 from doppeld.store import audit
 from doppeld.store.database import Store
+from doppeld.store.errors import StoreError
 from doppeld.web.attempts import Attempts
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Site:
             self._views[key] = now
         try:
             audit.record(self.store, actor, "viewed", person=person, event=event, detail=what)
-        except sqlite3.Error:
+        except StoreError:
             with self._viewing:
                 self._views.pop(key, None)  # or asking again would show it unaudited
             raise

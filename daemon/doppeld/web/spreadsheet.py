@@ -5,6 +5,7 @@ import io
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from doppeld import events
 from doppeld.store.events import Record
 
 COLUMNS = (
@@ -39,17 +40,17 @@ def as_csv(records: Iterable[Record]) -> Iterator[str]:
 
 
 def _cells(record: Record) -> tuple[object, ...]:
-    event, data = record.event, record.event["data"]
-    person: dict[str, str] = data.get("person") or next(iter(data.get("candidates", ())), {})
+    event = record.event
+    person = next(iter(events.people_named(event)), None)
     return (
         event["time"],
-        event["type"].removeprefix("doppeld."),
-        data.get("camera"),
-        ", ".join(data.get("zones", ())),
-        person.get("name"),
-        person.get("group"),
-        data.get("score"),
-        data.get("reason"),
+        events.kind_of(event),
+        events.camera_of(event),
+        ", ".join(events.zones_of(event)),
+        person and person["name"],
+        person and person["group"],
+        events.score_of(event),
+        events.reason_of(event),
         record.rating,
         record.rated_by,
         record.hold,

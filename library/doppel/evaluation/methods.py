@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from doppel.arrays import Floats, Image, Integers
-from doppel.descriptions import Description
-from doppel.embedding import embed
-from doppel.evaluation import descriptors, patterns
-from doppel.evaluation.portraits import portrait
-from doppel.faces import Face
+from doppel.evaluation.baselines import descriptors, patterns
+from doppel.evaluation.baselines.portraits import portrait
+from doppel.faces.face import Face
+from doppel.library.ssim import ssim
 from doppel.library.views import chip
 from doppel.lists import rank_agreement
-from doppel.networks.runtime import CPU
-from doppel.packs import PACKS
+from doppel.models.packs import PACKS
+from doppel.models.runtime import CPU
 from doppel.recognizer import Recognizer
-from doppel.ssim import ssim
+from doppel.scoring.descriptions import Description
+from doppel.scoring.embedding import embed
 
 CLASSICAL, LISTS, FUSED = "classical", "lists", "fused"
 _NETWORKS = {"opencv": "SFace", "builtin": "dlib ResNet"}

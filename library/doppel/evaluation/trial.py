@@ -9,11 +9,11 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from doppel.arrays import Floats, Integers
-from doppel.evaluation.datasets import Dataset, Photo, Protocol
+from doppel.evaluation.data.datasets import Dataset, LabelledPhoto, Protocol
+from doppel.evaluation.data.protocols import draw_protocols
 from doppel.evaluation.methods import Feature, Method, description, equation_3, product_method
-from doppel.evaluation.protocols import draw_protocols
 from doppel.evaluation.roc import UNSCORED, Roc
-from doppel.faces import Face
+from doppel.faces.face import Face
 from doppel.recognizer import Recognizer
 
 T = TypeVar("T")
@@ -24,14 +24,14 @@ CURVE = np.unique(np.r_[np.geomspace(1e-3, 0.02, 14), np.linspace(0, 1, 101)].ro
 """The rates of false accepts at which every ROC is reported."""
 
 
-class Source(typing.Protocol):
+class FeatureSource(typing.Protocol):
     """Reads photos and does the work on them, remembering what it can."""
 
-    def values(self, feature: Feature, photos: Sequence[Photo]) -> list[Any]:
+    def values(self, feature: Feature, photos: Sequence[LabelledPhoto]) -> list[Any]:
         """None for a photo in which no face is found."""
         ...
 
-    def face(self, pack: str, photo: Photo) -> Face | None: ...
+    def face(self, pack: str, photo: LabelledPhoto) -> Face | None: ...
 
     def progress(self, items: Sequence[T], title: str) -> Iterable[T]: ...
 
@@ -41,8 +41,8 @@ class NotApplicableError(Exception):
 
 
 @dataclass(frozen=True)
-class Setup:
-    source: Source
+class EvaluationPlan:
+    source: FeatureSource
     lists: Recognizer
     """With the ``doppelganger`` method. Its pack finds the faces for the baselines too."""
     methods: list[Method]
@@ -60,7 +60,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Trial:
-    setup: Setup
+    setup: EvaluationPlan
     dataset: Dataset
 
     @cached_property

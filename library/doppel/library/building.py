@@ -10,7 +10,7 @@ import numpy as np
 
 from doppel.arrays import Floats, Image
 from doppel.errors import DoppelError, PhotoError
-from doppel.faces import Face
+from doppel.faces.face import Face
 from doppel.finder import FaceFinder
 from doppel.library.slices import Slice, assemble
 from doppel.library.sources import Sources, photo_digest

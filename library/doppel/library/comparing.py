@@ -23,12 +23,12 @@ def face_ssim(probe: Image, images: Image, view: int, chosen: Integers | None = 
 
 def chip_ssim(probe: Image, images: Image) -> Floats:
     """The mean SSIM with no mask."""
-    from doppel.ssim import ssim
+    from doppel.library.ssim import ssim
 
     return ssim(probe, images)
 
 
 def _sums(probe: Image, images: Image, chosen: Integers, regions: Integers) -> Floats:
-    from doppel.ssim import ssim_sums
+    from doppel.library.ssim import ssim_sums
 
     return ssim_sums(probe, images, chosen, regions)

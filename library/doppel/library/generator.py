@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from doppel.arrays import Floats
+from doppel.faces.pose import mesh_model
 from doppel.library.refinement import smooth_noise
 from doppel.library.slices import Slice, assemble
 from doppel.library.sources import Sources
 from doppel.library.storage import Arrays, write_arrays
 from doppel.library.views import SIDE, YAWS, exposed, interpolation, pixel_grid, resample, sampling_places, template
-from doppel.pose import mesh_model
 
 PEOPLE = 337
 PITCHES = (0, -25)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from doppel.arrays import Floats, Image
-from doppel.faces import Face
+from doppel.faces.face import Face
+from doppel.faces.pose import Pose
 from doppel.library.comparing import chip_ssim
 from doppel.library.refinement import refine
 from doppel.library.shortlist import Probe, best_images
@@ -16,7 +17,6 @@ from doppel.library.slices import Slice, assemble, group
 from doppel.library.sources import Sources
 from doppel.library.storage import Arrays, map_arrays
 from doppel.library.views import NEIGHBOURS, YAWS, aligned, facing_right, nearest_view, template
-from doppel.pose import Pose
 
 _FROM_ABOVE = -15
 """The pitch below which a face counts as seen from above."""

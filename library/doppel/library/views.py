@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from doppel.arrays import Floats, Image, Integers
-from doppel.faces import Face
-from doppel.pose import mesh_model
+from doppel.faces.face import Face
+from doppel.faces.pose import mesh_model
 
 YAWS = (0, 30, 60, 90)
 NEIGHBOURS = (1, 2, 1, 2)

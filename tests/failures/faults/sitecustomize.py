@@ -19,7 +19,7 @@ def shift_the_clock():
 
 def spoil_one_crop():
     """The file `crop` says what the first crop does to every worker that takes it."""
-    from doppel.faces import Face
+    from doppel.faces.face import Face
     from doppel.recognizer import Recognizer
 
     describe, effect = Recognizer.describe, (FAULTS / "crop").read_text()

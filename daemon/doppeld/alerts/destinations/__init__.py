@@ -7,7 +7,7 @@ from doppel.errors import DoppelError
 from doppeld.alerts.alert import Alert
 from doppeld.alerts.rules import SharedGroups
 from doppeld.config.destinations import DestinationSettings
-from doppeld.match.status import Status
+from doppeld.status import Status
 from doppeld.store.database import Store
 
 TIMEOUT_SECONDS = 15.0
@@ -36,14 +36,14 @@ class Destination(abc.ABC):
     def check(self) -> str:
         """Test as much as can be tested without alerting anybody, and say how much that was."""
 
-    def tend(self) -> None:  # noqa: B027
+    def keep_up(self) -> None:  # noqa: B027
         """Called before each alert, and about once a second when there is none."""
 
     def close(self) -> None:  # noqa: B027
         """Let go of any connection."""
 
 
-class View(NamedTuple):
+class DaemonView(NamedTuple):
     """What one destination may know of the running daemon."""
 
     store: Store
@@ -51,7 +51,7 @@ class View(NamedTuple):
     groups: SharedGroups
 
 
-def open_destination(name: str, settings: DestinationSettings, view: View | None = None) -> Destination:
+def open_destination(name: str, settings: DestinationSettings, view: DaemonView | None = None) -> Destination:
     """Without a view it is for a trial, and leaves a running daemon's connections alone."""
     if settings.type == "webhook":
         from doppeld.alerts.destinations.webhook import Webhook

@@ -13,24 +13,23 @@ FIRING_SECONDS = 15 * 60
 
 
 class Alertmanager(Destination):
-    def __init__(self, settings: destinations.Alertmanager) -> None:
+    def __init__(self, settings: destinations.AlertmanagerSettings) -> None:
         self._client = WebClient(settings)
 
     def send(self, alert: Alert) -> None:
-        data, now = alert.event["data"], time.time()
-        person = data.get("person", {})
+        person, score, now = events.person_matched(alert.event), events.score_of(alert.event), time.time()
         labels = {
             "alertname": "Doppeld" + alert.kind.title().replace(".", ""),
             "event": alert.event["id"],  # labels are an alert's identity: a repeat merges, another visit does not
-            "camera": data.get("camera"),
-            "person": person.get("name"),
-            "group": person.get("group"),
+            "camera": events.camera_of(alert.event),
+            "person": person and person["name"],
+            "group": person and person["group"],
         }
         annotations = {
             "summary": alert.title,
             "description": alert.text,
-            "zones": ", ".join(data.get("zones", [])),
-            "score": f"{data['score']:.2f}" if data.get("score") is not None else None,
+            "zones": ", ".join(events.zones_of(alert.event)),
+            "score": None if score is None else f"{score:.2f}",
             "late": "true" if alert.late else None,
         }
         firing = {

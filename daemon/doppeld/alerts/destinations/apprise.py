@@ -18,7 +18,7 @@ logging.getLogger("apprise").propagate = False
 
 
 class Apprise(Destination):
-    def __init__(self, settings: destinations.Apprise) -> None:
+    def __init__(self, settings: destinations.AppriseSettings) -> None:
         self._settings = settings
         # Without the blanks, messages would have their readers fetch Apprise's logo from the web.
         asset = apprise.AppriseAsset(

@@ -10,7 +10,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from doppeld.alerts.destinations import TIMEOUT_SECONDS, SendError
 from doppeld.alerts.destinations.network import tls_context, unreachable
-from doppeld.config.destinations import Mqtt
+from doppeld.config.destinations import MqttSettings
 
 KEEPALIVE_SECONDS = 45
 """Longer than a sender's longest pause."""
@@ -21,7 +21,7 @@ CONNECTION = 0
 class Broker:
     """It never reconnects: paho would send again from memory what may have expired or been erased meanwhile."""
 
-    def __init__(self, settings: Mqtt, client_id: str = "", will: tuple[str, bytes] | None = None) -> None:
+    def __init__(self, settings: MqttSettings, client_id: str = "", will: tuple[str, bytes] | None = None) -> None:
         self.is_open = False
         self._answers: dict[int, ReasonCode] = {}
         self._client = client = Client(

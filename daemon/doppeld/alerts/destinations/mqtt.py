@@ -1,16 +1,15 @@
 """MQTT: events, and retained state that follows the cameras and the watchlist."""
 
-import json
 import logging
-import sqlite3
 import time
 
 from doppeld import events
 from doppeld.alerts.alert import Alert
-from doppeld.alerts.destinations import Destination, SendError, View
+from doppeld.alerts.destinations import DaemonView, Destination, SendError
 from doppeld.alerts.destinations.broker import Broker
 from doppeld.alerts.destinations.topics import Messages, Topics, opaque
 from doppeld.config import destinations
+from doppeld.store import mqtt
 
 RESYNC_SECONDS = 60
 """Nothing signals that a person's last match has expired."""
@@ -19,17 +18,13 @@ FORBIDDEN_SECONDS = 600
 MAX_ANNOUNCED = 200
 """With more people than this, each gets a sensor only once seen: announcing them all would hold up alerts."""
 
-PEOPLE = """SELECT people.id, name, group_name, destination NOT NULL AS seen, body FROM people
-            LEFT JOIN mqtt_sightings ON mqtt_sightings.person_id = people.id AND destination = ?
-            LEFT JOIN events ON events.id = event_id"""
-
 log = logging.getLogger(__name__)
 
 
 class Mqtt(Destination):
     """Publishes alerts, and leaves nothing on the broker."""
 
-    def __init__(self, settings: destinations.Mqtt) -> None:
+    def __init__(self, settings: destinations.MqttSettings) -> None:
         self._settings = settings
         self._topics = Topics(settings)
         self._broker: Broker | None = None
@@ -63,7 +58,7 @@ class Mqtt(Destination):
 class MqttWithState(Mqtt):
     """Makes the broker's retained messages equal to what the store says, however long either was away."""
 
-    def __init__(self, name: str, settings: destinations.Mqtt, view: View) -> None:
+    def __init__(self, name: str, settings: destinations.MqttSettings, view: DaemonView) -> None:
         super().__init__(settings)
         self._name = name
         self._store, self._status, self._groups = view
@@ -72,11 +67,11 @@ class MqttWithState(Mqtt):
         self._forbidden_until: dict[str, float] = {}
 
     def send(self, alert: Alert) -> None:
-        if self._settings.home_assistant and alert.event["type"] == events.MATCH:
+        if self._settings.home_assistant and alert.event["type"] == "doppeld.match":
             self._retain(self._connection(), self._note_sighting(alert.event))
         super().send(alert)
 
-    def tend(self) -> None:
+    def keep_up(self) -> None:
         broker = self._connection()
         cameras = {name: camera.state for name, camera in self._status.cameras.items()}
         inputs = (cameras, self._store.setting("watchlist_revision"), time.monotonic() // RESYNC_SECONDS)
@@ -86,7 +81,8 @@ class MqttWithState(Mqtt):
                 wanted |= self._topics.for_camera(name, state)
             if self._settings.home_assistant:
                 wanted |= self._people(self._announced())
-            self._withdraw(broker, [topic for topic in self._recorded() if topic not in wanted])
+            retained = mqtt.retained_topics(self._store, self._name)
+            self._withdraw(broker, [topic for topic in retained if topic not in wanted])
             self._retain(broker, wanted)
             if self._synced is None:
                 self._set(broker, self._topics.status, b"online")
@@ -98,38 +94,25 @@ class MqttWithState(Mqtt):
         client_id = f"doppeld{opaque(f'{self._settings.prefix}/{self._name}')}"
         return Broker(self._settings, client_id, will=(self._topics.status, b"offline"))
 
-    def _note_sighting(self, match: events.Event) -> Messages:
-        with self._store.write() as db:
-            db.execute(
-                # A backlog is sent newest first, so this match may not be their latest.
-                """INSERT INTO mqtt_sightings SELECT ?1, person_id, id FROM events WHERE id = ?2 AND person_id NOT NULL
-                   ON CONFLICT DO UPDATE SET event_id = ?2 WHERE NOT EXISTS (
-                       SELECT 1 FROM events WHERE id = mqtt_sightings.event_id AND happened_at > ?3)""",
-                (self._name, match["id"], events.unix_time(match)),
-            )
-            person = match["data"]["person"]["id"]
-            return self._people(db.execute(f"{PEOPLE} WHERE people.id = ?", (self._name, person)).fetchall())
+    def _note_sighting(self, match: events.MatchEvent) -> Messages:
+        mqtt.note_sighting(self._store, self._name, match)
+        return self._people(mqtt.last_seen(self._store, self._name, match["data"]["person"]["id"]))
 
-    def _announced(self) -> list[sqlite3.Row]:
-        shared = [row for row in self._store.db.execute(PEOPLE, (self._name,)) if row["group_name"] in self._groups]
-        return shared if len(shared) <= MAX_ANNOUNCED else [row for row in shared if row["seen"]]
+    def _announced(self) -> list[mqtt.LastSeen]:
+        shared = [person for person in mqtt.last_seen(self._store, self._name) if person.group in self._groups]
+        return shared if len(shared) <= MAX_ANNOUNCED else [person for person in shared if person.ever_seen]
 
-    def _people(self, people: list[sqlite3.Row]) -> Messages:
-        return {
-            topic: payload
-            for person_id, name, _, _, body in people
-            for topic, payload in self._topics.for_person(person_id, name, body and json.loads(body)).items()
-        }
-
-    def _recorded(self) -> list[str]:
-        rows = self._store.db.execute("SELECT topic FROM mqtt_retained WHERE destination = ?", (self._name,))
-        return [row["topic"] for row in rows]
+    def _people(self, people: list[mqtt.LastSeen]) -> Messages:
+        messages: Messages = {}
+        for person in people:
+            messages |= self._topics.for_person(person.person_id, person.name, person.match)
+        return messages
 
     def _retain(self, broker: Broker, messages: Messages) -> None:
         changed = {topic: payload for topic, payload in messages.items() if self._retained.get(topic) != payload}
-        if new := [(self._name, topic) for topic in changed if topic not in self._retained]:
-            with self._store.write() as db:  # first, so that no crash can leave on the broker what nobody will erase
-                db.executemany("INSERT OR IGNORE INTO mqtt_retained VALUES (?, ?)", new)
+        if new := [topic for topic in changed if topic not in self._retained]:
+            # First, so that no crash can leave on the broker what nobody will erase.
+            mqtt.note_retained(self._store, self._name, new)
         for topic, payload in changed.items():
             if self._set(broker, topic, payload):
                 self._retained[topic] = payload
@@ -138,8 +121,7 @@ class MqttWithState(Mqtt):
         for topic in topics:
             if self._set(broker, topic, b""):
                 self._retained.pop(topic, None)
-                with self._store.write() as db:
-                    db.execute("DELETE FROM mqtt_retained WHERE destination = ? AND topic = ?", (self._name, topic))
+                mqtt.note_withdrawn(self._store, self._name, topic)
 
     def _set(self, broker: Broker, topic: str, payload: bytes) -> bool:
         """State that the broker forbids is offered again later, and must not hold up alerts."""

@@ -1,17 +1,16 @@
 """What goes where on an MQTT broker, including Home Assistant's discovery messages."""
 
 import hashlib
-from typing import Any, get_args
+from typing import Any
 
+from doppeld import events
 from doppeld.alerts.alert import Alert, encode
-from doppeld.config.alerts import Kind
-from doppeld.config.destinations import Mqtt
-from doppeld.events import Event
+from doppeld.config.destinations import MqttSettings
 
 Messages = dict[str, bytes]
 """Payloads by topic, in the order to publish them."""
 
-EVENT_TYPES = [*get_args(Kind), "test"]
+EVENT_TYPES = [*events.KINDS, "test"]
 
 
 def opaque(name: str) -> str:
@@ -20,7 +19,7 @@ def opaque(name: str) -> str:
 
 
 class Topics:
-    def __init__(self, settings: Mqtt) -> None:
+    def __init__(self, settings: MqttSettings) -> None:
         self._settings = settings
         self.status = f"{settings.prefix}/status"
 
@@ -28,10 +27,10 @@ class Topics:
         """Not retained: an automation would fire again at each reconnection, and a face would stay on the broker."""
         messages = {f"{self._settings.prefix}/events": alert.body}
         if self._settings.home_assistant:
-            data = alert.event["data"]
-            base = self._camera(data["camera"]) if "camera" in data else self._settings.prefix
+            camera, person = events.camera_of(alert.event), events.person_matched(alert.event)
+            base = self._settings.prefix if camera is None else self._camera(camera)
             # A camera has one image entity, and a backlog would put old faces under new names.
-            snapshot = alert.snapshot if self._settings.snapshots and not alert.late and "camera" in data else None
+            snapshot = alert.snapshot if self._settings.snapshots and not alert.late and camera else None
             if snapshot:
                 messages[f"{base}/snapshot"] = snapshot
             messages[f"{base}/event"] = encode(
@@ -42,9 +41,9 @@ class Topics:
                     "message": alert.title,
                     "late": alert.late,
                     "snapshot": bool(snapshot),
-                    "person": data.get("person", {}).get("name"),
-                    "group": data.get("person", {}).get("group"),
-                    **{key: data.get(key) for key in ("camera", "zones", "score", "reason")},
+                    "person": person and person["name"],
+                    "group": person and person["group"],
+                    **{key: alert.event["data"].get(key) for key in ("camera", "zones", "score", "reason")},
                 }
             )
         return messages
@@ -95,7 +94,7 @@ class Topics:
                 messages |= self._entity("image", key, device, name="Snapshot", image_topic=f"{base}/snapshot")
         return messages | {f"{base}/state": encode({"camera": name, "state": state})}
 
-    def for_person(self, person_id: str, name: str, last_match: Event | None) -> Messages:
+    def for_person(self, person_id: str, name: str, last_match: events.MatchEvent | None) -> Messages:
         key, state = f"person_{opaque(person_id)}", f"{self._settings.prefix}/people/{opaque(person_id)}/state"
         device = {"identifiers": [self._settings.prefix], "name": "doppeld"}
         seen = {"time": last_match["time"], "camera": last_match["data"]["camera"]} if last_match else {}

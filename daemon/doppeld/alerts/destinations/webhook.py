@@ -11,7 +11,7 @@ from doppeld.config import destinations
 
 
 class Webhook(Destination):
-    def __init__(self, settings: destinations.Webhook) -> None:
+    def __init__(self, settings: destinations.WebhookSettings) -> None:
         self._client = WebClient(settings)
         self._key = settings.signing_key
 

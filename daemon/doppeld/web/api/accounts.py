@@ -25,7 +25,7 @@ class Login(Body):
     password: str
 
 
-class Setup(Login):
+class FirstAdmin(Login):
     secret: str
 
 
@@ -50,7 +50,7 @@ class NewToken(Body):
 
 
 @router.post("/setup")
-def set_up(site: Here, setup: Setup, response: Response) -> User:
+def set_up(site: Here, setup: FirstAdmin, response: Response) -> User:
     """Make the first admin, with the secret from the daemon's log. No login is needed."""
     with _setting_up:
         expected = site.setup_secret

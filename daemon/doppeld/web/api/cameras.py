@@ -6,13 +6,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, StringConstraints
 
+from doppeld import advice
 from doppeld.config.cameras import Polygon
 from doppeld.config.section import Name
 from doppeld.events import timestamp
-from doppeld.match.status import CameraStatus, LiveTrack
-from doppeld.store import audit
+from doppeld.status import CameraStatus
+from doppeld.store import audit, people
 from doppeld.store.errors import NotFoundError
-from doppeld.web import advice, camera_settings
+from doppeld.web import camera_settings
 from doppeld.web.access import Admin, Here, Viewer
 from doppeld.web.api import Body, Jpeg
 from doppeld.web.site import Site
@@ -38,7 +39,7 @@ class Areas(Body):
 
 
 @dataclass(frozen=True)
-class Track:
+class ShownTrack:
     track: int
     box: tuple[float, float, float, float]
     pose: tuple[float, float, float] | None
@@ -58,7 +59,7 @@ class Camera:
     codec: str
     width: int
     height: int
-    tracks: list[Track]
+    tracks: list[ShownTrack]
     zones: dict[str, list[tuple[float, float]]]
     masks: list[list[tuple[float, float]]]
 
@@ -129,12 +130,10 @@ def _camera(site: Site, name: str, status: CameraStatus) -> Camera:
         codec=status.codec,
         width=status.width,
         height=status.height,
-        tracks=[Track(track.track, track.box, track.pose, _name(site, track)) for track in status.tracks],
+        tracks=[
+            ShownTrack(track.track, track.box, track.pose, people.name_of(site.store, track.person_id))
+            for track in status.tracks
+        ],
         zones=settings.zones if settings else {},
         masks=settings.masks if settings else [],
     )
-
-
-def _name(site: Site, track: LiveTrack) -> str | None:
-    person = site.store.db.execute("SELECT name FROM people WHERE id = ?", (track.person_id,)).fetchone()
-    return str(person["name"]) if person else None

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import Field
 
-from doppel.descriptions import Description
 from doppel.errors import PhotoError
 from doppel.photos import read_photo
 from doppel.recognizer import Comparison, Recognizer
+from doppel.scoring.descriptions import Description
 from doppeld.store import audit
 from doppeld.store.errors import NotFoundError
 from doppeld.web.access import Here, Operator

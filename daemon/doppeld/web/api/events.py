@@ -11,7 +11,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from doppeld.enrolment import Enroller
+from doppeld.events import KINDS
+from doppeld.installation.enrolment import Enroller
 from doppeld.store import audit, erasure, events, people, users
 from doppeld.store.events import Record
 from doppeld.web import evidence
@@ -29,7 +30,7 @@ _Time = Annotated[str, Query(description="ISO 8601, or a span ago such as 12h or
 def _filter(
     site: Here,
     _: Viewer,
-    outcome: Annotated[list[str], Query(default_factory=list, description=", ".join(events.OUTCOMES))],
+    outcome: Annotated[list[str], Query(default_factory=list, description=", ".join(KINDS))],
     person: Annotated[str, Query(description="A name or an id")] = "",
     camera: str = "",
     since: _Time = "",

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, UploadFile
 from fastapi.responses import StreamingResponse
 
 from doppel.errors import DoppelError
-from doppeld.enrolment import Enroller, Submission, Verdict, person_of
+from doppeld.installation.enrolment import Enroller, Submission, Verdict, person_of
 from doppeld.store import erasure, people, photos
 from doppeld.store.export import export_person
 from doppeld.store.people import Person

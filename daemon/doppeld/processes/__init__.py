@@ -1,0 +1,1 @@
+"""Starting, watching and stopping processes, and spreading work over the cores."""

@@ -1,0 +1,1 @@
+"""Stage 2: describe each crop from ``capture`` with its Doppelgänger list and embedding, for ``match``."""

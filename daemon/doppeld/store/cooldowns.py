@@ -1,0 +1,39 @@
+"""When each rule last alerted, so that it can stay quiet for a while."""
+
+from typing import NamedTuple
+
+from doppeld.store.database import Store
+
+
+class Cooldown(NamedTuple):
+    person_id: str | None
+    rule: str
+    type: str
+    camera: str
+    zone: str
+
+
+def is_running(store: Store, cooldown: Cooldown, seen_at: float, seconds: float) -> bool:
+    # Bounded on both sides: a clock that is set back must not silence a rule until it has caught up.
+    row = store.db.execute(
+        """SELECT 1 FROM cooldowns WHERE person_id IS ? AND rule = ? AND type = ? AND camera = ? AND zone = ?
+           AND alerted_at > ? AND alerted_at < ?""",
+        (*cooldown, seen_at - seconds, seen_at + seconds),
+    ).fetchone()
+    return row is not None
+
+
+def start(store: Store, cooldown: Cooldown, seen_at: float) -> None:
+    with store.write() as db:
+        db.execute(
+            # A candidate may have been erased since the event was made.
+            """INSERT INTO cooldowns (person_id, rule, type, camera, zone, alerted_at) SELECT ?1, ?2, ?3, ?4, ?5, ?6
+               WHERE ?1 IS NULL OR EXISTS (SELECT 1 FROM people WHERE id = ?1)""",
+            (*cooldown, seen_at),
+        )
+
+
+def drop_older(store: Store, than: float) -> None:
+    if store.db.execute("SELECT 1 FROM cooldowns WHERE alerted_at < ?", (than,)).fetchone():
+        with store.write() as db:
+            db.execute("DELETE FROM cooldowns WHERE alerted_at < ?", (than,))

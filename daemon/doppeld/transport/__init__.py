@@ -1,0 +1,1 @@
+"""How the stages talk: the messages, the sockets, and the keys that admit other hosts."""

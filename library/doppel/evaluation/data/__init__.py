@@ -1,0 +1,1 @@
+"""Labelled photos, and the pairs drawn from them."""

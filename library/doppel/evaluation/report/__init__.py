@@ -1,0 +1,1 @@
+"""The results as JSON, charts and one HTML page."""

@@ -1,0 +1,1 @@
+"""From a photo to a measured face: finding it, its mesh, pose, alignment and quality."""

@@ -1,0 +1,1 @@
+"""The networks, one module for each detector and embedder, and the packs that combine them."""

@@ -1,1 +1,0 @@
-"""The pretrained networks, each behind a class that takes RGB arrays."""

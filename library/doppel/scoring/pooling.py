@@ -1,0 +1,50 @@
+"""Pool the looks of a visit, or the photos of a person, into one description."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from doppel.scoring.descriptions import GLANCE, Description
+from doppel.scoring.embedding import WIDTH
+
+_PREFERENCE = 10
+"""The looks of one visit share most of their errors, so poorer ones add little to a better one."""
+_MIRRORED = 1.5
+
+
+def worth(look: Description) -> float:
+    return look.clarity**_PREFERENCE * (_MIRRORED if look.effort > GLANCE else 1) + 1e-30
+
+
+def pool(looks: Sequence[Description]) -> Description:
+    """The looks of one visit."""
+    return _blend(looks, [worth(look) for look in looks])
+
+
+def pool_photos(photos: Sequence[Description]) -> Description:
+    """Photos taken on different days err differently, so each counts nearly in full."""
+    return _blend(photos, [photo.clarity**2 + 1e-30 for photo in photos])
+
+
+def _blend(looks: Sequence[Description], weights: list[float]) -> Description:
+    if len(looks) == 1:
+        return looks[0]
+    total, width = sum(weights), min(len(look.embedding) for look in looks)
+    shares = np.array([weight / total for weight in weights], np.float32)
+    embeddings = np.array([look.embedding[:width] for look in looks])
+    embedding = shares @ embeddings
+    for start in range(0, width, WIDTH):  # a mean is shorter than its parts, which would lower all its scores
+        part, parts = embedding[start : start + WIDTH], embeddings[:, start : start + WIDTH]
+        part *= math.sqrt(shares @ np.vecdot(parts, parts) / (part @ part + 1e-12))
+    best = looks[weights.index(max(weights))]
+    return Description(
+        embedding,
+        shares @ np.array([look.likeness for look in looks]),
+        best.pose,
+        best.height,
+        best.effort,
+        shares @ np.array([look.flaws for look in looks]),
+        sum(weight * look.clarity for weight, look in zip(weights, looks, strict=True)) / total,
+        len(looks),
+    )

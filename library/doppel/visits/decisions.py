@@ -1,0 +1,66 @@
+"""What a visit comes to."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from doppel.faces.pose import Pose
+from doppel.faces.quality import Hindrance
+from doppel.watchlist import Candidate, Evidence
+
+Box: TypeAlias = tuple[float, float, float, float]
+"""``x, y, width, height`` in the full-size frame."""
+
+Outcome: TypeAlias = Literal["match", "unknown", "undetermined", "possible"]
+
+Reason: TypeAlias = Literal[
+    Hindrance,
+    "not_a_face",
+    "too_brief",
+    "overloaded",
+    "ambiguous",
+    "corrected",
+    "inconclusive",
+]
+"""Why a visit is undetermined."""
+
+
+class CropRequest(NamedTuple):
+    """When a track's next crop is wanted, and how much effort it is worth."""
+
+    interval: float
+    """Seconds after the last crop."""
+    growth: float
+    """Or sooner, if the crop's quality has grown by this factor."""
+    effort: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Decision:
+    outcome: Outcome
+    visit: int
+    """The id of the visit's first track."""
+    position: float
+    """Stream seconds of the newest crop used, or of the track's end if there was none."""
+    box: Box
+    decided_at: float
+    person: str | None = None
+    """Only of a match."""
+    reason: Reason | None = None
+    """Only of an undetermined visit."""
+    score: float = 0.0
+    pose: Pose | None = None
+    frames: int = 0
+    margin: float | None = None
+    """The score's lead over the runner-up, if there is one."""
+    evidence: Evidence | None = None
+    """Only of a match."""
+    candidates: tuple[Candidate, ...] = ()
+    """Only of a near miss, best first."""
+    tokens: tuple[object, ...] = ()
+    """Those of the best crops, best first. A match has only those that themselves show the person, and at least one."""
+    tracks: tuple[int, ...] = ()
+    """The ids of the tracks that were joined into the visit; of very many, the first and the latest ones."""
+    began: float = 0.0
+    """Stream seconds of the visit's first crop."""
+    closest: Candidate | None = None
+    """Whom the visit came nearest to being named as, and by how much it passed their threshold: below 0 if not."""
