@@ -44,7 +44,15 @@ class MatchEvidence(TypedDict):
     shared_doppelgangers: Annotated[list[int], Meta(description="Opaque ids of Library people.")]
 
 
-class FaceData(TypedDict):
+class Afterword(TypedDict, total=False):
+    """What the stored event gains later. An alert that was sent at once has none of it."""
+
+    duration: Annotated[float, Meta(description="Seconds for which the person was seen, once the visit is over.")]
+    motionless: Annotated[bool, Meta(description="The face never moved, so it may be a picture.")]
+    superseded_by: Annotated[str, Meta(description="Of an unknown: the id of the match that named them after all.")]
+
+
+class FaceData(Afterword):
     camera: str
     track: Annotated[int, Meta(description="The visit's first track, unique on its camera.")]
     position: Annotated[float, Meta(description="Seconds into the stream of the newest crop used.")]
@@ -59,6 +67,7 @@ class FaceData(TypedDict):
 class MatchData(FaceData):
     person: NamedPerson
     evidence: MatchEvidence
+    supersedes: NotRequired[Annotated[str, Meta(description="The id of this visit's earlier unknown event.")]]
     entered: NotRequired[Annotated[bool, Meta(description="Somebody already named has entered the zone in zones.")]]
 
 

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -17,18 +17,12 @@ from doppeld import events
 from doppeld.config import Config, Group
 from doppeld.config.cameras import CameraSettings
 from doppeld.match.enrolled import EnrolledPeople
+from doppeld.match.findings import Amendment, Finding
 from doppeld.status import LiveTrack
 from doppeld.transport import wire
 
 PRESENCE_SECONDS = 5.0
 _NO_GROUP = Group()
-
-
-class Finding(NamedTuple):
-    event: events.FaceEvent
-    crops: Sequence[wire.Crop]
-    """The best ones, best first."""
-    decision: Decision
 
 
 @dataclass
@@ -60,6 +54,7 @@ class Judge:
         self._tracks: dict[int, wire.TrackReport] = {}
         self._trails: dict[int, _Trail] = {}
         self._present: dict[str, _Presence] = {}
+        self._amendments: list[Amendment] = []
 
     def take(self, look: wire.Look, observations: Sequence[tuple[wire.Crop, Description]]) -> list[Finding]:
         self._look = look
@@ -86,6 +81,11 @@ class Judge:
         if not (look := self._look):
             return []
         return self.take(wire.Look(look.camera, look.run, 0, look.seconds, look.seen_at, look.size, last=True), ())
+
+    def take_amendments(self) -> list[Amendment]:
+        """Those since the last call. They come after the findings that they amend."""
+        taken, self._amendments = self._amendments, []
+        return taken
 
     def crop_requests(self) -> dict[int, CropRequest]:
         return {track: self._visits.crop_request(track) for track in self._tracks}

@@ -11,12 +11,14 @@ from doppel.faces.face import Face
 from doppeld import codec, events
 from doppeld.alerts.delivery import Delivery
 from doppeld.config.console import Retention
+from doppeld.match.findings import Amendment
 from doppeld.match.metrics import Metrics
 from doppeld.status import Status
+from doppeld.store.amendments import amend_event
 from doppeld.store.database import Store
 from doppeld.store.errors import StoreError
 from doppeld.store.events import add_event
-from doppeld.store.faces import pack_snapshot
+from doppeld.store.faces import StoredFace, pack_snapshot
 from doppeld.store.retention import sweep
 from doppeld.transport import wire
 
@@ -53,6 +55,7 @@ class Recorder(threading.Thread):
         self._store, self._delivery, self._status, self._metrics = store, delivery, status, metrics
         self._listeners = [delivery.announce, *listeners]
         self._waiting: deque[_Entry] = deque()
+        self._amendments: deque[Amendment] = deque(maxlen=MAX_WAITING_WITH_CROPS)
         self._changed = threading.Condition()
         self._stopping = False
         self._mark_due = self._sweep_due = 0.0
@@ -70,6 +73,11 @@ class Recorder(threading.Thread):
             self._waiting.append(_Entry(event, crops if pictured else (), time.monotonic(), age))
             self._changed.notify()
 
+    def amend(self, amendment: Amendment) -> None:
+        with self._changed:
+            self._amendments.append(amendment)
+            self._changed.notify()
+
     def stop(self) -> None:
         with self._changed:
             self._stopping = True
@@ -79,13 +87,14 @@ class Recorder(threading.Thread):
             log.error("%d events could not be stored", len(self._waiting))
 
     def run(self) -> None:
-        while self._waiting or not self._stopping:
+        while self._waiting or self._amendments or not self._stopping:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._stopping, 1.0)
+                self._changed.wait_for(lambda: self._waiting or self._amendments or self._stopping, 1.0)
                 batch = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
             try:
                 self._commit(batch)
                 batch = []
+                self._commit_amendments()
                 if time.monotonic() >= self._sweep_due and not self._stopping:
                     done = sweep(self._store, self.retention, self._status.clock.now())
                     self._sweep_due = time.monotonic() + (SWEEP_INTERVAL if done else 1)
@@ -98,10 +107,19 @@ class Recorder(threading.Thread):
                 time.sleep(1)
             self._status.queued_events = len(self._waiting)
 
+    def _commit_amendments(self) -> None:
+        """Only while no event waits: each needs its own event stored first, and none may hold up an alert."""
+        while True:
+            with self._changed:
+                if self._waiting or not self._amendments:
+                    return
+                event_id, afterword, crops = self._amendments.popleft()
+            amend_event(self._store, event_id, afterword, _snapshots(crops))
+
     def _commit(self, batch: list[_Entry]) -> None:
         if not batch and time.monotonic() < self._mark_due and not self._stopping:
             return
-        snapshots = [[pack_snapshot(codec.decode(crop.face, Face)) for crop in entry.crops] for entry in batch]
+        snapshots = [_snapshots(entry.crops) for entry in batch]
         stored = []
         with self._store.write():
             for entry, faces in zip(batch, snapshots, strict=True):
@@ -118,3 +136,7 @@ class Recorder(threading.Thread):
                 self._metrics.latency.labels("alert").observe(entry.age + waited)
             for listener in self._listeners:
                 listener(entry.event)
+
+
+def _snapshots(crops: Sequence[wire.Crop]) -> list[StoredFace]:
+    return [pack_snapshot(codec.decode(crop.face, Face)) for crop in crops]

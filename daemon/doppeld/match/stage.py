@@ -16,8 +16,9 @@ from doppeld.config.cameras import CameraSettings
 from doppeld.config.reading import read_config
 from doppeld.match.cameras import Cameras
 from doppeld.match.enrolled import WatchlistReloader
+from doppeld.match.findings import Finding
 from doppeld.match.hub import Hub, Ranked
-from doppeld.match.judge import Finding, Judge
+from doppeld.match.judge import Judge
 from doppeld.match.metrics import FRAME_FATES, Metrics, MetricsServer
 from doppeld.match.recorder import Recorder
 from doppeld.processes.lifecycle import Lifecycle
@@ -137,7 +138,7 @@ class Matcher:
         self._hub.answer(ranked, judge.crop_requests(), preview=started < status.preview_until)
         status.tracks, status.preview = judge.live_tracks(), look.preview
         took = time.monotonic() - started
-        self._record(findings, age=look.took + ranked.waited + took)
+        self._record(judge, findings, age=look.took + ranked.waited + took)
         self._latency("capture").observe(look.took)
         if ranked.observations:
             self._crops(look.camera).inc(len(ranked.observations))
@@ -145,17 +146,20 @@ class Matcher:
             self._latency("match").observe(took)
 
     def _conclude(self, camera: str) -> None:
-        self._record(self._judges.pop(camera).conclude(), age=None)
+        judge = self._judges.pop(camera)
+        self._record(judge, judge.conclude(), age=None)
         if status := self._status.cameras.get(camera):
             status.tracks, status.preview = [], b""
 
-    def _record(self, findings: list[Finding], age: float | None) -> None:
+    def _record(self, judge: Judge, findings: list[Finding], age: float | None) -> None:
         for event, crops, decision in findings:
             self._recorder.record(event, crops, age)
-            if decision.outcome != "possible" and not event["data"].get("entered"):
+            if events.is_visit(event):
                 camera = event["data"]["camera"]
                 self._metrics.tracks.labels(camera, decision.outcome, decision.reason or "").inc()
                 self._metrics.face_height.labels(camera).observe(decision.box[3])
+        for amendment in judge.take_amendments():
+            self._recorder.amend(amendment)
 
     def _change_enrolled(self) -> None:
         enrolled = self._reloader.enrolled

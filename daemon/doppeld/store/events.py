@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from doppel.errors import DoppelError
 from doppeld import events
 from doppeld.events import Event
-from doppeld.store import audit
+from doppeld.store import amendments, audit
 from doppeld.store.database import Store
 from doppeld.store.errors import ConflictError, NotFoundError
 from doppeld.store.text import clean, parse_time
@@ -88,6 +88,8 @@ def add_event(store: Store, event: Event, snapshots: Sequence["StoredFace"], ret
             db.executemany("INSERT INTO snapshots VALUES (?, ?, ?, ?)", rows)
             if not named:
                 db.execute("INSERT INTO pictured_strangers VALUES (?, ?)", (event["id"], happened_at))
+        if event["type"] == "doppeld.match" and "supersedes" in event["data"]:
+            amendments.supersede(store, event["data"]["supersedes"], event["id"])
         if events.shows_face(event) and events.is_visit(event):
             reason, height = events.reason_of(event) or "", event["data"]["box"][3]
             db.execute(

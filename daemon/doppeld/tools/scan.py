@@ -13,8 +13,9 @@ from doppeld.config import Config
 from doppeld.config.cameras import MAIN_CAPTURE, CameraSettings
 from doppeld.match.cameras import plan_for
 from doppeld.match.enrolled import EnrolledPeople
+from doppeld.match.findings import Finding
 from doppeld.match.hub import Hub, Ranked
-from doppeld.match.judge import Finding, Judge
+from doppeld.match.judge import Judge
 from doppeld.processes.parallel import core_count
 from doppeld.processes.supervisor import Stage, Supervisor, default_workers
 from doppeld.store.database import Store

@@ -10,7 +10,7 @@ from doppel.scoring.descriptions import Description
 from doppel.visits.decisions import Box, CropRequest, Reason
 from doppeld import codec
 
-VERSION = 1
+VERSION = 2
 MAX_MESSAGE_BYTES = 32 * 2**20
 HELLO_INTERVAL = 0.5
 CHUNK_BYTES = 2**17
