@@ -3,10 +3,11 @@
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict, TypeGuard, get_args, get_type_hints
+from typing import Annotated, Literal, NotRequired, TypeAlias, TypeGuard, get_args, get_type_hints
 from urllib.parse import quote
 
 from msgspec import Meta
+from typing_extensions import TypedDict  # before Python 3.12, pydantic refuses the one in typing
 
 PREFIX = "doppeld."
 

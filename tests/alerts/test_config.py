@@ -44,7 +44,8 @@ def test_the_shipped_file_sets_nothing_and_shows_every_key():
         shown |= {(owners[key], key) for key in section.model_fields_set}
         defined |= {(owners[key], key) for key in type(section).model_fields}
     assert defined - shown == set()
-    assert {"Webhook", "Mqtt", "Apprise", "Alertmanager", "Heartbeat", "Group"} <= {o.__name__ for o, _ in shown}
+    named = {owner.__name__.removesuffix("Settings") for owner, _ in shown}
+    assert {"Webhook", "Mqtt", "Apprise", "Alertmanager", "Heartbeat", "Group"} <= named
 
 
 def test_the_shipped_file_shows_the_true_defaults():

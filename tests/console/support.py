@@ -56,7 +56,13 @@ def visit(kind, *named, ago=0.0, camera="door", **more):
     data = {"camera": camera, "track": 1, "box": [9, 9, 16, 20], "pose": None, "score": 7.5, "zones": [], **more}
     listed = [{"id": person.id, "name": person.name, "group": person.group} for person in named]
     if kind == "doppeld.match":
-        evidence = {"frames": 2, "margin": None, "embedding_similarity": 0.8, "list_similarity": 0.6}
+        evidence = {
+            "frames": 2,
+            "margin": None,
+            "embedding_similarity": 0.8,
+            "list_similarity": 0.6,
+            "shared_doppelgangers": [],
+        }
         data |= {"person": listed[0], "evidence": evidence}
     elif listed:
         data["candidates"] = [person | {"score": 3.0} for person in listed]

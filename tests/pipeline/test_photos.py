@@ -4,6 +4,7 @@ import unicodedata
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
+import pillow_heif
 import pytest
 import skimage.data
 
@@ -25,6 +26,8 @@ STORED_FOR_ORIENTATION = [
     Turn.TRANSVERSE,
     Turn.ROTATE_270,
 ]
+
+pillow_heif.register_heif_opener()  # to write the format
 
 
 @pytest.fixture(scope="module", params=["builtin", "opencv"])

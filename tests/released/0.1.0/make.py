@@ -22,10 +22,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
+from doppeld.scenes import COLLINS, HOPPER, Walk
 from PIL import Image, ImageOps
 
 from doppeld import scenes
-from doppeld.scenes import COLLINS, HOPPER, Walk
 from rig import Installation, free_port, wait_for
 
 COMMIT = "ea07f90"
