@@ -95,7 +95,7 @@ def fill(store, people, count):
             "INSERT INTO tallies SELECT happened_at / 3600 AS hour, camera, type, '', count(*), 80 FROM"
             " (SELECT CAST(happened_at AS INTEGER) AS happened_at, camera, type FROM events) GROUP BY 1, 2, 3"
         )
-    store.scrub()
+    store.checkpoint()
     return values["regular"]
 
 

@@ -96,7 +96,6 @@ def test_erasure_reaches_the_copies_that_sqlite_leaves_as_it_rebalances_pages(st
 
 
 def test_a_scrub_that_a_reader_prevents_is_finished_by_the_next_sweep(store):
-    store.db.execute("PRAGMA busy_timeout=50")
     with contextlib.closing(sqlite3.connect(store.home.database, isolation_level=None)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM people").fetchall()

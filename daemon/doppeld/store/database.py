@@ -1,25 +1,37 @@
 """Connections, transactions and the schema's version."""
 
 import contextlib
-import fcntl
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from importlib.resources import files
 
 from doppel.errors import DoppelError
 from doppeld.home import Home
+from doppeld.store.errors import StoreBusyError
+from doppeld.store.locking import write_lock
 
 VERSION = 1
 """Version N is reached by running the files ``schema/N-*.sql`` in order."""
 SCHEMA = files(__package__).joinpath("schema")
+PATIENCE = 10.0
+"""Seconds for which a write waits for another, unless its caller says otherwise."""
+
+
+def connect(home: Home) -> sqlite3.Connection:
+    db = sqlite3.connect(home.database, timeout=PATIENCE, isolation_level=None)
+    db.row_factory = sqlite3.Row
+    db.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA synchronous=FULL")
+    db.execute("PRAGMA temp_store=MEMORY")  # or sorts and statement journals put rows in the system's temporary folder
+    return db
 
 
 class Store:
     """One home's database. Safe to share between threads: each gets a connection of its own."""
 
-    def __init__(self, home: Home, *, create: bool = False) -> None:
-        self.home = home
+    def __init__(self, home: Home, *, create: bool = False, patience: float = PATIENCE) -> None:
+        self.home, self.patience = home, patience
         self._local = threading.local()
         if create:
             home.database.touch(mode=0o600)
@@ -32,30 +44,33 @@ class Store:
     def db(self) -> sqlite3.Connection:
         """This thread's connection. Outside ``write`` it is for reading."""
         if not hasattr(self._local, "db"):
-            self._local.db = sqlite3.connect(self.home.database, timeout=30, isolation_level=None)
-            self._local.db.row_factory = sqlite3.Row
-            self._local.db.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA synchronous=FULL")
+            self._local.db = connect(self.home)
         db: sqlite3.Connection = self._local.db
         return db
 
     @contextlib.contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """A transaction. Inside another one on the same thread, it is part of that."""
+    def write(self, patience: float | None = None) -> Iterator[sqlite3.Connection]:
+        """A transaction. Inside another one on the same thread, it is part of that.
+
+        Raises ``StoreBusyError``, which says who is in the way, if it cannot begin within ``patience`` seconds.
+        """
         if self.db.in_transaction:
             yield self.db
             return
-        with self._sole_writer(), self.db:
-            self.db.execute("BEGIN IMMEDIATE")
+        patience = self.patience if patience is None else patience
+        deadline = time.monotonic() + patience
+        with write_lock(self.home, patience), self.db:
+            self._begin(deadline - time.monotonic())
             yield self.db
 
-    def scrub(self) -> bool:
-        """Empty the write-ahead log, where erased rows linger. False if a reader prevented it."""
-        with self._sole_writer():
+    def checkpoint(self) -> bool:
+        """Empty the write-ahead log, where deleted rows linger. False, at once, if a reader prevents it."""
+        with write_lock(self.home, self.patience), self._waiting(0):
             return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def rebuild(self) -> None:
         """Write the database afresh: secure_delete misses the copies of rows that rebalancing leaves in pages."""
-        with self._sole_writer():
+        with write_lock(self.home, self.patience):
             self.db.execute("VACUUM")
             for copy in self.home.path.glob("before-upgrade-*.db"):
                 copy.unlink()
@@ -83,12 +98,23 @@ class Store:
         with self.write() as db:
             db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
 
+    def _begin(self, patience: float) -> None:
+        try:
+            with self._waiting(patience):
+                self.db.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise StoreBusyError(f"it is locked by another program that has {self.home.database} open") from None
+            raise
+
     @contextlib.contextmanager
-    def _sole_writer(self) -> Iterator[None]:
-        # SQLite before 3.51.3 can corrupt a database when one connection writes while another checkpoints.
-        with (self.home.path / "write.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    def _waiting(self, seconds: float) -> Iterator[None]:
+        """Sets how long SQLite waits for its own locks, which other programs may hold."""
+        self.db.execute(f"PRAGMA busy_timeout={max(0, seconds) * 1000:.0f}")
+        try:
             yield
+        finally:
+            self.db.execute(f"PRAGMA busy_timeout={PATIENCE * 1000:.0f}")
 
     def _version(self) -> int:
         try:
@@ -102,7 +128,7 @@ class Store:
         return version
 
     def _migrate(self) -> None:
-        with self._sole_writer():
+        with write_lock(self.home, self.patience):
             version = self._version()  # another process may have got here first
             if version == 0:
                 self.db.execute("PRAGMA journal_mode=WAL")

@@ -118,7 +118,7 @@ def scrub(store: Store, spacing: float = math.inf) -> bool:
             store.rebuild()
             with store.write() as db:  # unless another erasure has come since
                 db.execute("DELETE FROM settings WHERE name = ? AND value = ?", (_UNSCRUBBED, erasure))
-    return store.scrub() and not store.setting(_UNSCRUBBED)
+    return store.checkpoint() and not store.setting(_UNSCRUBBED)
 
 
 def _note_erased(store: Store, entries: Iterable[str]) -> None:

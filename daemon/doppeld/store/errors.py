@@ -9,6 +9,10 @@ StoreError = sqlite3.Error
 StoreUnavailableError = sqlite3.OperationalError
 
 
+class StoreBusyError(StoreUnavailableError):
+    """Somebody else has kept the database locked for longer than the caller would wait."""
+
+
 class NotFoundError(DoppelError):
     """No such person, event, photo or user."""
 

@@ -61,6 +61,21 @@ def die_at_the_changeover():
     Store.set_setting = fatal
 
 
+def suspend_at_the_audit():
+    """As Ctrl-Z would, inside the transaction of a change."""
+    from doppeld.store import audit
+
+    record = audit.record
+
+    def suspended(*arguments, **options):
+        record(*arguments, **options)
+        signal.raise_signal(signal.SIGSTOP)
+
+    audit.record = suspended
+
+
+if (FAULTS / "suspend").exists() and (FAULTS / "suspend").read_text() in sys.orig_argv:
+    suspend_at_the_audit()
 if (FAULTS / "clock").exists():
     shift_the_clock()
 if (FAULTS / "crop").exists() and "rank" in sys.orig_argv:
