@@ -31,6 +31,10 @@ class Home:
         return self.path / "doppeld.db"
 
     @property
+    def write_ahead_log(self) -> Path:
+        return self.path / "doppeld.db-wal"
+
+    @property
     def models(self) -> Path:
         return self.path / "models"
 

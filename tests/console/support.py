@@ -5,6 +5,7 @@ import io
 import re
 import subprocess
 import sys
+import threading
 import time
 
 import httpx
@@ -12,14 +13,16 @@ import numpy as np
 import PIL.Image
 
 from doppel.photos import read_photo
+from doppeld.config.console import Retention
 from doppeld.config.reading import read_config
 from doppeld.status import Status
 from doppeld.store import people, users
 from doppeld.store.database import Store
 from doppeld.store.events import add_event
+from doppeld.store.retention import sweep
 from doppeld.tools import scenes
 from doppeld.web.server import WebServer
-from rig import new_event
+from rig import new_event, wait_for
 
 PASSWORD = "correct horse"
 HOSTILE = '=cmd|"/c calc"!A1 <img src=x onerror="window.hacked=1"></title>{{7*7}}\'; --'
@@ -67,6 +70,12 @@ def visit(kind, *named, ago=0.0, camera="door", **more):
     elif listed:
         data["candidates"] = [person | {"score": 3.0} for person in listed]
     return new_event(kind, time.time() - ago, data)
+
+
+def swept(store, retention=None):
+    """Sweeps to the end, and waits for the upkeep that goes on behind it."""
+    wait_for(lambda: sweep(store, retention or Retention()))
+    wait_for(lambda: "upkeep" not in [thread.name for thread in threading.enumerate()])
 
 
 def traces(home, needles):

@@ -1,19 +1,21 @@
 """Backup and restore."""
 
+import re
 import stat
 import zipfile
 
 import pytest
 
-from console.support import PASSWORD, hopper, traces, visit
+from console.support import PASSWORD, hopper, swept, traces, visit
 from doppel.errors import DoppelError
 from doppeld.config.console import Retention
-from doppeld.home import Home
+from doppeld.home import Home, replace_file
 from doppeld.installation.models import load_watchlist, open_recognizer
 from doppeld.store import audit, erasure, nodes, people, photos, users
 from doppeld.store.backup import back_up, restore
 from doppeld.store.database import Store
 from doppeld.store.events import Filter, add_event, all_events, hold_event
+from doppeld.store.scrubbing import WORKSPACE
 from doppeld.tools.scenes import COLLINS, HOPPER
 from doppeld.transport import keys
 from rig import Installation
@@ -114,7 +116,63 @@ def test_a_bad_backup_changes_nothing(store, tmp_path):
         with pytest.raises(DoppelError, match=cause):
             restore(store.home, bad)
     assert people.count_people(Store(store.home)) == 2
-    assert not (store.home.path / erasure.WORKSPACE).exists()
+    assert not (store.home.path / WORKSPACE).exists()
+
+
+def flip(content):
+    middle = len(content) // 2
+    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "spoil", "cause"),
+    [
+        (".library", flip, "Library .* is damaged"),
+        (".toml", lambda settings: b"workres = 2\n" + settings, "workres"),
+        (".db", lambda _: b"", "doppeld.db is empty"),
+        (".db", lambda database: database.replace(HOPPER.name.encode(), b"Grace Hoppex", 1), "database is damaged"),
+    ],
+)
+def test_a_home_that_would_not_work_is_neither_saved_nor_restored(installation, store, tmp_path, suffix, spoil, cause):
+    good, bad = saved(store, tmp_path / "good.zip"), tmp_path / "bad.zip"
+    with zipfile.ZipFile(good) as whole, zipfile.ZipFile(bad, "w") as spoilt:
+        for name in whole.namelist():
+            spoilt.writestr(name, spoil(whole.read(name)) if name.endswith(suffix) else whole.read(name))
+    people.ensure_person(store, "Added Since")
+    store.close()
+    assert re.search(cause, installation.refusal("restore", bad, "--yes"))
+    assert len(installation.records("people")) == 2
+
+    [path] = store.home.path.rglob(f"*{suffix}")
+    replace_file(path, spoil(path.read_bytes()))
+    assert re.search(cause, installation.refusal("backup", tmp_path / "new.zip"))
+    assert not (tmp_path / "new.zip").exists()
+    restore(store.home, good)
+    assert people.count_people(Store(store.home)) == 1
+
+
+def test_a_secret_that_only_the_daemon_is_given_does_not_prevent_a_backup(installation, store, tmp_path):
+    installation.configure(cameras={"door": {"source_file": "a-systemd-credential"}})
+    restore(Home(tmp_path / "elsewhere"), saved(store, tmp_path / "backup.zip"))
+    assert (tmp_path / "elsewhere/doppeld.toml").read_text() == store.home.config.read_text()
+
+
+def test_a_restore_keeps_the_holds_and_renewals_made_since_and_undoes_no_expiry(store, crops, tmp_path):
+    grace, renewed = hopper(store), people.ensure_person(store, "Renewed")
+    held, other = visit("doppeld.match", grace), visit("doppeld.match", grace)
+    for event in (held, other):
+        add_event(store, event, [crops[HOPPER]], Retention())
+    store.db.execute("UPDATE people SET expires_at = 1 WHERE id = ?", (renewed,))
+    backup = saved(store, tmp_path / "backup.zip")
+    hold_event(store, "test", held["id"], "evidence")
+    store.db.execute("UPDATE people SET expires_at = iif(id = ?, NULL, 1)", (renewed,))
+    swept(store)
+
+    restore(store.home, backup)
+    restored = Store(store.home)
+    listed = [(one.name, one.photos, one.expired) for one in people.list_people(restored)]
+    assert listed == [(grace.name, 0, True), ("Renewed", 0, False)]
+    assert [(one.event["id"], one.hold) for one in all_events(restored, Filter())] == [(held["id"], "evidence")]
 
 
 def test_a_backup_cannot_write_outside_the_home(store, tmp_path):

@@ -1,6 +1,5 @@
 """What reaches the disk, how long it stays, and what leaves the host."""
 
-import argparse
 import contextlib
 import dataclasses
 import json
@@ -11,19 +10,19 @@ import sqlite3
 import stat
 import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
 import pytest
 
-from console.support import hopper, photo, traces, visit
-from doppeld.cli import forget
+from console.support import hopper, photo, swept, traces, visit
+from doppeld import codec
 from doppeld.config.console import Retention
 from doppeld.store import audit, erasure, people, photos, users
 from doppeld.store.events import Filter, add_event, all_events, hold_event, rate_event
 from doppeld.store.export import export_person
 from doppeld.store.faces import StoredFace, pack_snapshot, unpack_face
-from doppeld.store.retention import sweep
 from doppeld.tools.scenes import COLLINS, HOPPER
 from rig import wait_for
 
@@ -65,7 +64,7 @@ def test_erasure_leaves_no_trace_in_the_homes_bytes(installation, store, how):
         "SELECT geometry, jpeg, description FROM faces JOIN descriptions ON face_id = id"
     ).fetchall()
     needles = [grace.name, "a private reason", "a private note", "a negative signature"]
-    needles += [blob[300:324] for blob in (*snapshot, *correction, *enrolled[0])]
+    needles += [blob[700:724] for blob in (*snapshot, *correction, *enrolled[0])]
     assert all(traces(installation.home, [needle]) for needle in needles)
 
     if how == "forget":
@@ -73,7 +72,11 @@ def test_erasure_leaves_no_trace_in_the_homes_bytes(installation, store, how):
     else:
         with store.write() as db:
             db.execute("UPDATE people SET expires_at = 1 WHERE id = ?", (grace.id,))
-        sweep(store, Retention())
+        swept(store)
+        assert kept(store) == {match["id"]: 1, theirs["id"]: 1}
+        assert traces(installation.home, [enrolled[0]["jpeg"][700:724], "a negative signature"]) == []
+        hold_event(store, "test", match["id"], None)
+        swept(store)
 
     assert traces(installation.home, needles) == []
     assert list(kept(store)) == [theirs["id"]]
@@ -83,6 +86,7 @@ def test_erasure_leaves_no_trace_in_the_homes_bytes(installation, store, how):
 
 
 def test_erasure_reaches_the_copies_that_sqlite_leaves_as_it_rebalances_pages(store):
+    """Meanwhile another connection, with those pages in its cache, goes on changing them."""
     dice = random.Random(1)
     with store.write() as db:
         names = {f"{dice.getrandbits(128):032x}": f"name-{dice.getrandbits(60):x}." for _ in range(1000)}
@@ -90,9 +94,22 @@ def test_erasure_reaches_the_copies_that_sqlite_leaves_as_it_rebalances_pages(st
         for number, (person, name) in enumerate(dice.choices(list(names.items()), k=10_000)):
             body = "x" * dice.randint(200, 500) + name
             db.execute("INSERT INTO events VALUES (NULL, ?, 'match', 0, 'door', ?, ?)", (str(number), person, body))
-    doomed = dice.sample(sorted(names), 500)
-    assert erasure.erase_people(store, "test", doomed)
+    doomed, written = dice.sample(sorted(names), 500), []
+
+    def keep_writing(erasing):
+        while not erasing.done():
+            with store.write() as db:
+                db.execute("UPDATE events SET body = body || 'y' WHERE sequence % 97 = ?", (dice.randrange(97),))
+                written.append(db.execute("INSERT INTO audit VALUES (NULL, 0, '', 'wrote', NULL, NULL, '')").lastrowid)
+            time.sleep(0.01)
+
+    with ThreadPoolExecutor() as pool:
+        erasing = pool.submit(erasure.erase_people, store, "test", doomed)
+        keep_writing(erasing)
+    assert erasing.result()
     assert traces(store.home, [names[person] for person in doomed]) == []
+    assert store.damage(thorough=True) is None
+    assert [row[0] for row in store.db.execute("SELECT sequence FROM audit WHERE action = 'wrote'")] == written
 
 
 def test_a_scrub_that_a_reader_prevents_is_finished_by_the_next_sweep(store):
@@ -101,18 +118,8 @@ def test_a_scrub_that_a_reader_prevents_is_finished_by_the_next_sweep(store):
         reader.execute("SELECT * FROM people").fetchall()
         assert not erasure.erase_people(store, "test", [hopper(store).id])
         assert traces(store.home, [HOPPER.name])
-    sweep(store, Retention())
+    swept(store)
     assert not traces(store.home, [HOPPER.name])
-
-
-def test_a_large_store_is_rebuilt_by_a_sweep_once_a_day_and_by_forget_at_once(store, monkeypatch):
-    monkeypatch.setattr(erasure, "QUICK_REBUILD_BYTES", 0)
-    for name, swept_clean in (("First", True), ("Second", False)):
-        assert not erasure.erase_people(store, "test", [people.ensure_person(store, name)])
-        sweep(store, Retention())
-        assert erasure.scrub(store) == swept_clean
-    forget.run(argparse.Namespace(home=store.home, name=HOPPER.name, yes=True, json=True))
-    assert erasure.scrub(store)
 
 
 def test_events_corrections_and_strangers_expire_unless_held(store):
@@ -123,12 +130,12 @@ def test_events_corrections_and_strangers_expire_unless_held(store):
     photos.add_photo(store, grace.id, noise(), "fingerprint", b"", lapses=time.time() - 1)
     assert old in kept(store)
 
-    assert sweep(store, opted_in)
+    swept(store, opted_in)
     assert kept(store) == {held: 1, recent: 1, stale: 0, fresh: 1}
     assert [photo.correction for photo in photos.list_photos(store, grace.id)] == [False]
 
     hold_event(store, "test", held, None)
-    sweep(store, Retention())
+    swept(store)
     assert kept(store) == {recent: 1, stale: 0, fresh: 0}
     assert [entry.action for entry in audit.list_entries(store, limit=2)] == ["released", "held"]
 
@@ -165,7 +172,7 @@ def test_the_disk_cap_takes_strangers_first_and_then_the_oldest(store):
     for event in (*matches, stranger):
         add_event(store, event, [noise(110_000)], retention)
     hold_event(store, "test", matches[0]["id"], "evidence")
-    sweep(store, retention)
+    swept(store, retention)
     assert kept(store) == {event["id"]: 1 for event in (matches[0], *matches[5:])} | {stranger["id"]: 0}
     assert hopper(store).photos == 1
 
@@ -176,6 +183,8 @@ def test_an_export_has_all_of_one_person_and_nothing_of_another(installation, st
     add_event(store, match, [crops[HOPPER]], Retention())
     for event in (near_miss, visit("doppeld.match", other)):
         add_event(store, event, [crops[COLLINS]], Retention())
+    with store.write() as db:
+        db.execute("INSERT INTO descriptions SELECT id, 'older', ? FROM faces", (codec.encode({"gone": np.ones(2)}),))
     path = tmp_path / "grace.zip"
     installation.command("export", grace.name, path)
 
@@ -185,7 +194,9 @@ def test_an_export_has_all_of_one_person_and_nothing_of_another(installation, st
         assert archive.read(held["events"][0]["snapshots"][0]["file"]) == crops[HOPPER].jpeg
         assert sum(name.endswith(".jpg") for name in archive.namelist()) == 2
     assert [entry["event"]["id"] for entry in held["events"]] == [match["id"], near_miss["id"]]
-    assert all(signature["embedding"] for signature in held["photos"][0]["signatures"].values())
+    signatures = held["photos"][0]["signatures"]
+    assert signatures.pop("older") == {"gone": [1, 1]}
+    assert [len(signature["embedding"]) > 100 for signature in signatures.values()] == [True]
     assert [entry["action"] for entry in held["audit"]] == ["exported", "enrolled"]
     assert other.name not in text
     assert stat.S_IMODE(path.stat().st_mode) == 0o600

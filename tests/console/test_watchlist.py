@@ -4,7 +4,9 @@ import io
 import json
 import subprocess
 import sys
+import time
 import unicodedata
+from datetime import datetime
 
 import PIL.Image
 import pytest
@@ -57,6 +59,34 @@ def test_importing_again_after_a_rename_does_not_list_the_person_twice(installat
     assert [person.name for person in people.list_people(store)] == ["Ann Lee", HOPPER.name]
 
 
+def test_enrolling_again_undoes_no_edit(installation, console, tmp_path):
+    folder = write_folder(tmp_path / "faces", {"Ann": {"a.jpg": photo(COLLINS)}})
+    command = ("enroll", "--from", folder, "--group", "barred", "--expires", "6 months")
+    printed = installation.command(*command).stdout
+    ann = people.find_person(console.store, "Ann")
+    assert f"until {datetime.fromisoformat(ann.expires).astimezone():%Y-%m-%d}" in printed
+    people.update_person(console.store, "test", ann.id, {"group": "staff", "expires": ""})
+
+    write_folder(folder, {"Bo": {"b.jpg": photo(HOPPER)}})
+    (folder / "Ann/new.jpg").write_bytes(photo(COLLINS, variant=1))
+    assert "left their group and expires alone" in installation.command(*command).stdout
+    assert console.enrol("Ann", photo(COLLINS), group="barred", expires="90d")[0]["outcome"] == "duplicate"
+    listed = [(one.name, one.photos, one.group, bool(one.expires)) for one in people.list_people(console.store)]
+    assert listed[:2] == [("Ann", 2, "staff", False), ("Bo", 1, "barred", True)]
+
+    [verdict] = console.enrol("Ann", photo(COLLINS, variant=2), expires="2099-01-01T00:00Z")
+    assert verdict["expires"].startswith("2099-01-01")
+
+
+def test_a_page_left_open_does_not_bring_back_somebody_erased(console):
+    grace = hopper(console.store)
+    assert f'name="person_id" value="{grace.id}"' in console.operator.get(f"/people/{grace.id}").text
+    console.operator.delete(f"/api/people/{grace.id}").raise_for_status()
+    form = {"data": {"name": grace.name, "person_id": grace.id}, "files": {"photos": photo(HOPPER)}}
+    assert console.operator.post("/api/people", **form).status_code == 404
+    assert people.list_people(console.store) == []
+
+
 def test_bad_commands_get_one_line_and_change_nothing(installation, store):
     for arguments, cause in [
         (("enroll", "Al"), "either a NAME"),
@@ -64,6 +94,7 @@ def test_bad_commands_get_one_line_and_change_nothing(installation, store):
         (("enroll", "a\x1b[2J", HOPPER.path), "control characters"),
         (("forget", "grace hopper", "--yes"), "did you mean 'Grace Hopper'?"),
         (("people", HOPPER.name, "--expires", "2001-01-01"), "in the past"),
+        (("people", HOPPER.name, "--expires", "6m"), "could be minutes or months"),
         (("events", "--since", "yesterday"), "is not a time"),
     ]:
         assert cause in installation.refusal(*arguments)
@@ -123,6 +154,7 @@ def test_editing_a_person(console):
         ({"name": "Taken"}, 409),
         ({"name": None}, 422),
         ({"expires": "1999-01-01"}, 422),
+        ({"expires": "6m"}, 422),
         ({"x": 1}, 422),
     ]:
         assert console.operator.patch(path, json=body).status_code == status
@@ -179,6 +211,9 @@ def test_people_are_paged_and_searched_in_any_case(store):
 def test_times_as_people_type_them():
     assert parse_time("2030-01-01T01:00+01:00") == parse_time(" 2030-01-01T00:00:00Z ") == 1893456000
     assert parse_time("2h", future=True) - parse_time("1d") == pytest.approx(26 * 3600, abs=60)
-    for text in ("01/02/2030", "0001-01-01", "9999-12-31", "1e9"):
+    assert time.time() - parse_time("30m") == pytest.approx(1800, abs=60)
+    for text, days in [("6 months", 182.5), ("6mo", 182.5), ("1 Year", 365), ("2y", 730), ("3 weeks", 21), ("9min", 0)]:
+        assert (parse_time(text, future=True) - time.time()) / 86400 == pytest.approx(days, abs=2)
+    for text in ("01/02/2030", "0001-01-01", "9999-12-31", "1e9", "6M", "6ms", "9999y", "3 moons"):
         with pytest.raises(DoppelError):
             parse_time(text)

@@ -3,13 +3,19 @@
 import contextlib
 import signal
 import sqlite3
+import time
 
 import psutil
 import pytest
 
+from console.support import swept, traces
+from doppeld.config.console import Retention
+from doppeld.store import people
 from doppeld.store.database import Store
 from doppeld.store.errors import StoreError
+from doppeld.store.retention import sweep
 from doppeld.tools.scenes import HOPPER
+from failures.support import query
 from rig import wait_for
 
 
@@ -36,3 +42,54 @@ def test_a_write_gives_up_and_says_who_is_in_its_way(installation, inject):
     forget.process.send_signal(signal.SIGCONT)
     assert forget.process.wait() == 0
     store.set_setting("written", "again")
+
+
+def test_a_reader_keeps_no_writer_waiting(installation):
+    store = Store(installation.home)
+    with contextlib.closing(sqlite3.connect(installation.home.database, isolation_level=None)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM people")
+        forget = installation.start("forget", HOPPER.name, "--yes")
+        while forget.process.poll() is None:
+            sweep(store, Retention())
+            with store.write(patience=5):
+                time.sleep(0.01)
+            time.sleep(0.05)
+    assert forget.process.returncode == 0
+    forget.wait_for_log("kept traces")
+
+
+def test_a_regular_is_erased_in_turns_and_a_sweep_finishes_what_was_interrupted(installation):
+    store = Store(installation.home)
+    with store.write() as db:
+        db.executemany(
+            "INSERT INTO events SELECT NULL, ?, 'doppeld.match', ?, 'door', id, name FROM people",
+            [(number, time.time()) for number in range(30_000)],
+        )
+    forget = installation.start("forget", HOPPER.name, "--yes")
+    wait_for(lambda: query(installation, "SELECT count(*) < 30000 FROM events") == [(1,)])
+    with store.write():
+        forget.process.kill()
+        assert query(installation, "SELECT count(*) > 0 FROM events") == [(1,)]
+    assert installation.records("people") == []
+    swept(store)
+    assert traces(installation.home, [HOPPER.name]) == []
+    assert query(installation, "SELECT count(*) FROM people") == [(0,)]
+
+
+def test_no_change_during_a_restore_is_reported_as_made_and_then_lost(installation, inject, tmp_path):
+    installation.command("backup", tmp_path / "backup.zip")
+    store = Store(installation.home, patience=0.1)
+    restore = suspended(installation, inject, "restore", tmp_path / "backup.zip", "--yes")
+    with pytest.raises(StoreError, match="locked by `doppeld restore`"):
+        people.ensure_person(store, "Newcomer")
+    forget = installation.start("forget", HOPPER.name, "--yes")
+    waiting = psutil.Process(forget.process.pid)
+    wait_for(lambda: any(file.path.endswith("write.lock") for file in waiting.open_files()), lambda: forget.log)
+
+    restore.process.send_signal(signal.SIGCONT)
+    assert (restore.process.wait(), forget.process.wait()) == (0, 1)
+    forget.wait_for_log("restore")
+    with pytest.raises(StoreError, match="a restore has replaced it"):
+        people.ensure_person(store, "Newcomer")
+    store.close()
+    assert [person["name"] for person in installation.records("people")] == [HOPPER.name]

@@ -1,6 +1,7 @@
 """A full disk, a wrong clock, damaged files, interrupted changes and upgrades."""
 
 import contextlib
+import os
 import shutil
 import signal
 import sqlite3
@@ -9,16 +10,17 @@ import time
 
 import pytest
 
+from console.support import hopper, visit
 from doppel.errors import DoppelError
 from doppeld import clock
 from doppeld.config.console import Retention
 from doppeld.home import Home
-from doppeld.store import database
+from doppeld.store import database, erasure, people
 from doppeld.store.database import Store
-from doppeld.store.events import add_event
+from doppeld.store.events import add_event, hold_event
 from doppeld.tools import scenes
 from failures.support import next_match, query, restarts
-from rig import free_port, new_event, wait_for
+from rig import Installation, free_port, new_event, wait_for
 
 DAY = 86400
 STATE = "SELECT value FROM settings WHERE name IN ('pack', 'library') ORDER BY name"
@@ -36,6 +38,12 @@ def small_disk(tmp_path, template):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def move_to(disk, installation):
+    subprocess.run(["cp", "-a", installation.home.path, disk], check=True)
+    installation.home = Home(disk / "home")
+    installation.environment["DOPPELD_HOME"] = str(installation.home.path)
+
+
 def fill(disk):
     with contextlib.suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
         while True:
@@ -43,9 +51,7 @@ def fill(disk):
 
 
 def test_on_a_full_disk_events_wait_and_commands_fail_in_one_line(installation, small_disk, hall):
-    subprocess.run(["cp", "-a", installation.home.path, small_disk], check=True)
-    installation.home = Home(small_disk / "home")
-    installation.environment["DOPPELD_HOME"] = str(installation.home.path)
+    move_to(small_disk, installation)
     installation.configure(cameras={"hall": hall})
     daemon = installation.run()
     next_match(daemon, scenes.HOPPER.name)
@@ -67,6 +73,77 @@ def test_on_a_full_disk_events_wait_and_commands_fail_in_one_line(installation, 
     assert query(installation, "SELECT id FROM events ORDER BY sequence") == [(e["id"],) for e in daemon.events]
     assert query(installation, "SELECT name FROM people") == [(scenes.HOPPER.name,)]
     assert query(installation, "PRAGMA integrity_check") == [("ok",)]
+
+
+def test_a_forget_that_fails_on_a_full_disk_is_not_carried_out_by_a_restore(installation, small_disk, tmp_path):
+    installation.command("backup", tmp_path / "backup.zip")
+    move_to(small_disk, installation)
+    store = Store(installation.home)  # kept open, as by a daemon
+    erasure.erase_people(store, "test", [people.ensure_person(store, "Erased Earlier")])  # erased.txt now has room
+    store.checkpoint()
+    fill(small_disk)
+    assert "full" in installation.refusal("forget", scenes.HOPPER.name, "--yes")
+
+    elsewhere = Installation(tmp_path / "elsewhere")
+    elsewhere.home.create()
+    shutil.copy(installation.home.path / "erased.txt", elsewhere.home.path)
+    assert elsewhere.records("restore", tmp_path / "backup.zip")[0]["people"] == 1
+
+
+def test_an_erasure_that_missed_the_ledger_still_stands_after_a_restore(installation, tmp_path):
+    installation.command("backup", tmp_path / "backup.zip")
+    ledger = installation.home.path / "erased.txt"
+    ledger.mkdir()
+    assert "Erased" in installation.command("forget", scenes.HOPPER.name, "--yes").stdout
+    ledger.rmdir()
+    assert installation.records("restore", tmp_path / "backup.zip", "--yes")[0]["people"] == 0
+
+
+def test_erasing_and_backing_up_use_no_temporary_folder(installation, tmp_path):
+    store, temporary = Store(installation.home), tmp_path / "temporary"
+    with store.write() as db:  # more than SQLite's cache holds
+        db.executemany(
+            "INSERT INTO events SELECT NULL, ?, 'doppeld.match', 0, 'door', id, hex(randomblob(2000)) FROM people",
+            [(number,) for number in range(1500)],
+        )
+        db.execute("UPDATE events SET person_id = NULL WHERE sequence > 500")
+    temporary.mkdir()
+    os.utime(temporary, (0, 0))  # a file that is unlinked at once still changes this
+    installation.environment |= dict.fromkeys(("TMPDIR", "SQLITE_TMPDIR"), str(temporary))
+    installation.command("backup", tmp_path / "backup.zip")
+    installation.command("forget", scenes.HOPPER.name, "--yes")
+    installation.command("restore", tmp_path / "backup.zip", "--yes")
+    assert temporary.stat().st_mtime == 0
+
+
+def test_an_expiry_spares_what_is_on_hold_and_a_wrong_clock_brings_none_forward(installation, inject):
+    store = Store(installation.home)
+    grace = people.update_person(store, "test", hopper(store).id, {"expires": "1h"})
+    held, other = visit("doppeld.match", grace), visit("doppeld.match", grace)
+    for event in (held, other):
+        add_event(store, event, [], Retention())
+    hold_event(store, "test", held["id"], "evidence")
+
+    def state():
+        return [(one.id, one.photos) for one in people.list_people(store)], len(
+            query(installation, "SELECT * FROM events WHERE person_id NOTNULL")
+        )
+
+    inject("clock", 400 * DAY)
+    assert "check this machine's clock" in installation.command("enroll", grace.name, scenes.COLLINS.path).stdout
+    with installation.start("match") as first_run:
+        first_run.wait_for_log("The clock has leapt ahead by 400 days")
+        wait_for(lambda: (installation.home.path / "scrub.lock").exists(), "a sweep")
+    assert state() == ([(grace.id, 2)], 2)
+
+    inject("clock", 0)
+    store.db.execute("UPDATE people SET expires_at = ?", (time.time() - 1,))
+    with installation.start("match") as matcher:
+        matcher.wait_for_log(f"The listing of person {grace.id} has expired")
+    assert state() == ([(grace.id, 0)], 1)
+    assert "kept only for events on hold" in installation.command("people").stdout
+    installation.command("enroll", grace.name, scenes.HOPPER.path)
+    assert (state(), hopper(store).expires) == (([(grace.id, 1)], 1), None)
 
 
 def test_a_wrong_clock_is_reported_and_erases_nothing(installation, hall, inject):

@@ -7,7 +7,7 @@ from doppel.errors import DoppelError
 from doppeld.cli.people import add_detail_options, given_details
 from doppeld.store.audit import COMMAND_LINE
 from doppeld.store.database import Store
-from doppeld.store.text import clean
+from doppeld.store.text import clean, local_time
 from doppeld.terminal import emit, progress_bar, remark
 
 
@@ -37,14 +37,15 @@ def run(args: argparse.Namespace) -> int:
         raise DoppelError(f"{args.folder} has nobody's photos in it")
     enroller = Enroller(store, open_recognizer(store), COMMAND_LINE)
     with progress_bar("Enrolling", len(submissions), "photo") as bar:
-        verdicts = enroller.enrol(submissions, given_details(args), bar.update)
+        verdicts = enroller.enrol(submissions, given_details(args), bar.update, is_import=bool(args.folder))
 
     for verdict in verdicts:
         record = {key: value for key, value in vars(verdict).items() if key != "choices"}
         if verdict.reason is None:
             done = "enrolled" if verdict.outcome == "enrolled" else "already enrolled"
+            until = f", until {local_time(verdict.expires)}" if verdict.expires else ""
             warnings = "".join(f"\n  warning: {warning}" for warning in verdict.warnings)
-            emit(args, record, f"{verdict.photo}: {done} as {verdict.name}{warnings}")
+            emit(args, record, f"{verdict.photo}: {done} as {verdict.name}{until}{warnings}")
             continue
         if args.json:
             emit(args, record, "")

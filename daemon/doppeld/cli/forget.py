@@ -6,7 +6,7 @@ import sys
 from doppel.errors import DoppelError
 from doppeld.store.audit import COMMAND_LINE
 from doppeld.store.database import Store
-from doppeld.store.erasure import erase_people, scrub
+from doppeld.store.erasure import erase_people
 from doppeld.store.people import find_person
 from doppeld.terminal import emit, remark
 
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     person = find_person(store, args.name)
     if not args.yes:
         confirm(f"Erase {person.name}, with their photos and all their events, even those on hold?")
-    if not (erase_people(store, COMMAND_LINE, [person.id]) or scrub(store, spacing=0)):
+    if not erase_people(store, COMMAND_LINE, [person.id]):
         remark("A reader or a full disk kept traces in the store's files; the daemon will clear them when it can.")
     emit(args, {"id": person.id, "name": person.name, "erased": True}, f"Erased {person.name}.")
 

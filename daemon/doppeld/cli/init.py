@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
     from doppeld.store.database import Store
 
     home = args.home
-    in_use = Store(home).setting("pack") if home.database.exists() else None
+    in_use = Store(home, create=True).setting("pack") if home.database.exists() else None
     if in_use and args.models not in (None, in_use):
         raise DoppelError(f"{home.path} uses the {in_use} pack: switch with `doppeld models use {args.models}`")
     home.create()

@@ -1,12 +1,12 @@
 """``doppeld people``"""
 
 import argparse
-from datetime import datetime
 
 from doppel.errors import DoppelError
 from doppeld.store import people
 from doppeld.store.audit import COMMAND_LINE
 from doppeld.store.database import Store
+from doppeld.store.text import local_time
 from doppeld.terminal import emit, remark
 
 
@@ -20,7 +20,7 @@ def add_detail_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--group", help='their group, for alert rules and per-group settings ("" for none)')
     parser.add_argument("--reason", help="why they are listed")
     parser.add_argument(
-        "--expires", metavar="WHEN", help='erase them on a date, or after a span like 90d ("" for never)'
+        "--expires", metavar="WHEN", help='erase them on a date, or after a span like 90d or 6months ("" for never)'
     )
 
 
@@ -54,8 +54,10 @@ def _particulars(person: people.Person) -> str:
     if person.group:
         parts.append(f"group {person.group}")
     if person.expires:
-        day = datetime.fromisoformat(person.expires).astimezone().date()
-        parts.append(f"EXPIRES SOON, {day}" if person.expires_soon else f"expires {day}")
+        state = "EXPIRED" if person.expired else "EXPIRES SOON," if person.expires_soon else "expires"
+        parts.append(f"{state} {local_time(person.expires)}")
+    if person.expired and not person.photos:
+        parts.append("kept only for events on hold")
     if person.reason:
         parts.append(person.reason)
     return ", ".join(parts)

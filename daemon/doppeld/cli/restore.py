@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from doppeld.cli.forget import confirm
+from doppeld.store import ledger
 from doppeld.store.database import Store
-from doppeld.store.erasure import LEDGER
 from doppeld.store.people import count_people
 from doppeld.terminal import emit, remark
 
@@ -21,11 +21,12 @@ def run(args: argparse.Namespace) -> None:
     home = args.home
     if home.database.exists() and not args.yes:
         confirm(f"Replace the people, events and settings in {home.path} with those in {args.file}?")
-    is_new = not home.database.exists() and not (home.path / LEDGER).exists()
+    is_new = not home.database.exists() and not (home.path / ledger.FILE).exists()
     restore(home, args.file)
     people = count_people(Store(home))
     emit(args, {"home": str(home.path), "people": people}, f"Restored {home.path}, with {people} enrolled.")
     if is_new:
         remark(
-            f"If anything was erased or revoked after this backup, copy the old home's {LEDGER} here and restore again."
+            "If anything was erased or revoked after this backup,"
+            f" copy the old home's {ledger.FILE} here and restore again."
         )

@@ -1,6 +1,7 @@
 """Connections, transactions and the schema's version."""
 
 import contextlib
+import math
 import sqlite3
 import threading
 import time
@@ -9,22 +10,36 @@ from importlib.resources import files
 
 from doppel.errors import DoppelError
 from doppeld.home import Home
-from doppeld.store.errors import StoreBusyError
-from doppeld.store.locking import write_lock
+from doppeld.store.errors import StoreBusyError, StoreUnavailableError
+from doppeld.store.locking import POLL_SECONDS, write_lock
 
-VERSION = 1
+VERSION = 2
 """Version N is reached by running the files ``schema/N-*.sql`` in order."""
 SCHEMA = files(__package__).joinpath("schema")
 PATIENCE = 10.0
 """Seconds for which a write waits for another, unless its caller says otherwise."""
+TURN_SECONDS = 0.05
 
 
 def connect(home: Home) -> sqlite3.Connection:
     db = sqlite3.connect(home.database, timeout=PATIENCE, isolation_level=None)
     db.row_factory = sqlite3.Row
-    db.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA synchronous=FULL")
+    try:
+        db.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA synchronous=FULL")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_SHMSIZE:  # which SQLite words as "disk I/O error"
+            raise StoreUnavailableError("its disk is full") from None
+        raise
     db.execute("PRAGMA temp_store=MEMORY")  # or sorts and statement journals put rows in the system's temporary folder
     return db
+
+
+def read_version(db: sqlite3.Connection, home: Home) -> int:
+    """Raises if it is newer than this release."""
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise DoppelError(f"{home.path} was written by a newer doppeld (format {version}): upgrade to open it")
+    return version
 
 
 class Store:
@@ -33,11 +48,15 @@ class Store:
     def __init__(self, home: Home, *, create: bool = False, patience: float = PATIENCE) -> None:
         self.home, self.patience = home, patience
         self._local = threading.local()
-        if create:
+        if not home.database.exists():
+            if not create:
+                raise DoppelError(f"{home.path} is not set up yet: run `doppeld init`")
             home.database.touch(mode=0o600)
-        elif not home.database.exists():
-            raise DoppelError(f"{home.path} is not set up yet: run `doppeld init`")
-        if self._version() < VERSION:
+        self._inode = home.database.stat().st_ino
+        version = read_version(self.db, home)
+        if version == 0 and not create:
+            raise DoppelError(f"{home.database} is empty: restore a backup, or start afresh with `doppeld init`")
+        if version < VERSION:
             self._migrate()
 
     @property
@@ -59,31 +78,46 @@ class Store:
             return
         patience = self.patience if patience is None else patience
         deadline = time.monotonic() + patience
-        with write_lock(self.home, patience), self.db:
+        with self.sole_writer(patience), self.db:
             self._begin(deadline - time.monotonic())
             yield self.db
 
-    def checkpoint(self) -> bool:
-        """Empty the write-ahead log, where deleted rows linger. False, at once, if a reader prevents it."""
-        with write_lock(self.home, self.patience), self._waiting(0):
-            return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    def write_in_turns(self, steps: Iterator[None], seconds: float = math.inf) -> bool:
+        """Take the steps in short transactions, and let other writers in between. False if ``seconds`` ran out."""
+        deadline = time.monotonic() + seconds
+        while True:
+            with self.write():
+                turn_ends = time.monotonic() + TURN_SECONDS
+                for _ in steps:
+                    if time.monotonic() > turn_ends:
+                        break
+                else:
+                    return True
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(5 * POLL_SECONDS)
 
-    def rebuild(self) -> None:
-        """Write the database afresh: secure_delete misses the copies of rows that rebalancing leaves in pages."""
-        with write_lock(self.home, self.patience):
-            self.db.execute("VACUUM")
-            for copy in self.home.path.glob("before-upgrade-*.db"):
-                copy.unlink()
+    @contextlib.contextmanager
+    def sole_writer(self, patience: float | None = None) -> Iterator[None]:
+        with write_lock(self.home, self.patience if patience is None else patience):
+            if self.home.database.stat().st_ino != self._inode:  # what it wrote would go with the old file
+                raise StoreUnavailableError("a restore has replaced it meanwhile, so this was not done: try again")
+            yield
 
-    def damage(self) -> str | None:
-        """What SQLite finds wrong with the file, if anything."""
-        verdict: str = self.db.execute("PRAGMA quick_check(1)").fetchone()[0]
+    def checkpoint(self) -> None:
+        """Empty the write-ahead log, where deleted rows linger, unless a reader would have to be waited for."""
+        with self.sole_writer(), self._waiting(0):
+            self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+    def damage(self, *, thorough: bool = False) -> str | None:
+        """What SQLite finds wrong with the file, if anything. Only a thorough check compares indexes with tables."""
+        verdict: str = self.db.execute(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)").fetchone()[0]
         return None if verdict == "ok" else " ".join(verdict.split())
 
     def close(self) -> None:
         """This thread's connection."""
-        self.db.close()
-        del self._local.db
+        if db := vars(self._local).pop("db", None):
+            db.close()
 
     def setting(self, name: str) -> str | None:
         row = self.db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
@@ -116,20 +150,9 @@ class Store:
         finally:
             self.db.execute(f"PRAGMA busy_timeout={PATIENCE * 1000:.0f}")
 
-    def _version(self) -> int:
-        try:
-            version: int = self.db.execute("PRAGMA user_version").fetchone()[0]
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_SHMSIZE:  # which SQLite words as "disk I/O error"
-                raise DoppelError(f"cannot open the store in {self.home.path}: its disk is full") from None
-            raise
-        if version > VERSION:
-            raise DoppelError(f"{self.home.path} was written by a newer doppeld (format {version}): upgrade to open it")
-        return version
-
     def _migrate(self) -> None:
-        with write_lock(self.home, self.patience):
-            version = self._version()  # another process may have got here first
+        with self.sole_writer():
+            version = read_version(self.db, self.home)  # another process may have got here first
             if version == 0:
                 self.db.execute("PRAGMA journal_mode=WAL")
                 self._run_steps(version)

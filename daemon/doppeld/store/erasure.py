@@ -1,46 +1,60 @@
-"""Erase people, photos and events, and note by id what is gone, so that a restore cannot bring it back."""
+"""Erase people, photos and events."""
 
+import itertools
+import logging
 import math
-import os
-import shutil
-import time
-import uuid
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from doppel.errors import DoppelError
-from doppeld.store import audit
+from doppeld.events import timestamp
+from doppeld.store import audit, ledger
 from doppeld.store.database import Store
-from doppeld.store.errors import ConflictError, NotFoundError
-from doppeld.store.events import get_event
+from doppeld.store.errors import ConflictError, NotFoundError, StoreError
+from doppeld.store.events import HOLDS_OF_PERSON, UNHELD_EVENTS_OF_PERSON, count_holds, get_event
+from doppeld.store.people import FORGOTTEN
+from doppeld.store.scrubbing import ask_for_scrub, scrub
 
-LEDGER = "erased.txt"
-"""A file of its own, because a restore often follows the loss of the database."""
-HEADER = "doppeld erasures 1"
-WORKSPACE = ".workspace"
-"""Where a backup or a restore keeps its copy of the database."""
-QUICK_REBUILD_BYTES = 200_000_000
-_UNSCRUBBED, _REBUILT_AT = "unscrubbed", "rebuilt_at"
+log = logging.getLogger(__name__)
+
+_EVENTS_PER_STEP = 20
+_FIRST_STEPS = 10
+"""Enough to erase most people whole in one transaction."""
 
 
 def erase_people(store: Store, actor: str, person_ids: Sequence[str]) -> bool:
-    """Their photos, signatures, corrections, events and queued alerts go with them. Returns as ``scrub`` does."""
-    with store.write() as db:
+    """Their photos, signatures, corrections, events and queued alerts go with them, held or not.
+
+    If it raises, nothing has changed. If it returns False, they are off the list, and a sweep clears the rest.
+    """
+    with ledger.noting(store) as db:
         for person_id in person_ids:
-            if db.execute("DELETE FROM people WHERE id = ?", (person_id,)).rowcount:
+            values = {"person": person_id, "forgotten": FORGOTTEN}
+            if db.execute(
+                "UPDATE people SET name = id, group_name = NULL, reason = NULL, expires_at = :forgotten"
+                " WHERE id = :person",
+                values,
+            ).rowcount:
+                db.execute(f"DELETE FROM holds WHERE event_id IN ({HOLDS_OF_PERSON})", values)
+                db.execute("DELETE FROM faces WHERE person_id = :person", values)
                 audit.record(store, actor, "erased", person=person_id)
-        _note_erased(store, (f"person {person_id}" for person_id in person_ids))
-    return scrub(store)
+                _note(store, f"person {person_id}")
+        list(itertools.islice(_steps(store, FORGOTTEN, []), _FIRST_STEPS))
+    return finish(store)
 
 
-def erase_expired_people(store: Store, now: float | None = None) -> None:
-    rows = store.db.execute("SELECT id FROM people WHERE expires_at <= ?", (now or time.time(),)).fetchall()
-    if rows:
-        erase_people(store, audit.RETENTION, [row["id"] for row in rows])
+def erase_expired_people(store: Store, now: float, seconds: float = math.inf, name: str | None = None) -> bool:
+    """All of them, or only the one of that name. False if it ran out of time.
+
+    Whoever has an event on hold keeps that event and their entry, until it is released.
+    """
+    news: list[str] = []
+    is_done = store.write_in_turns(_steps(store, now, news, name), seconds)
+    for line in news:
+        log.info("%s", line)
+    return is_done
 
 
 def erase_photo(store: Store, actor: str, photo_id: int) -> None:
-    with store.write() as db:
+    with ledger.noting(store) as db:
         photo = db.execute("SELECT person_id, negative, created_at FROM faces WHERE id = ?", (photo_id,)).fetchone()
         if not photo:
             raise NotFoundError("there is no such photo")
@@ -49,87 +63,68 @@ def erase_photo(store: Store, actor: str, photo_id: int) -> None:
             raise ConflictError("this is their only photo: add another first, or erase the person")
         action = "erased a correction" if photo["negative"] else "erased a photo"
         audit.record(store, actor, action, person=photo["person_id"])
-        _note_erased(store, [f"photo {photo['created_at']} {photo_id}"])
-    scrub(store)
+        _note(store, f"photo {photo['created_at']} {photo_id}")
+    finish(store)
 
 
 def erase_event(store: Store, actor: str, event_id: str) -> None:
     """With its snapshots and queued alerts: a false alert is a picture of somebody who was never enrolled."""
-    with store.write() as db:
+    with ledger.noting(store) as db:
         record = get_event(store, event_id)
         if record.hold:
             raise ConflictError("this event is on hold: release it first")
         db.execute("DELETE FROM events WHERE id = ?", (event_id,))
         audit.record(store, actor, "erased an event", person=record.person_id, event=event_id)
-        _note_erased(store, [f"event {event_id}"])
-    scrub(store)
+        _note(store, f"event {event_id}")
+    finish(store)
 
 
-def note_revoked(store: Store, token_ids: Iterable[str]) -> None:
-    _append(store, (f"token {token_id}" for token_id in token_ids))
+def finish(store: Store) -> bool:
+    """What follows an erasure's commit. It must not raise, since the caller would report that nothing was erased."""
+    try:
+        erase_expired_people(store, FORGOTTEN)
+        is_clean = scrub(store)
+        ledger.write_out(store)
+        return is_clean
+    except (StoreError, OSError):
+        return False
 
 
-def note_revoked_key(store: Store, public_key: str) -> None:
-    """Not by name, which a new key may take."""
-    _append(store, [f"key {public_key}"])
+def _steps(store: Store, now: float, news: list[str], name: str | None = None) -> Iterator[None]:
+    """Erases those expired by ``now`` a little at a time: a regular may have a hundred thousand events."""
+    expired = "SELECT id, expires_at FROM people WHERE expires_at <= :now"
+    values = {"now": now, "name": name}
+    for person_id, expires_at in store.db.execute(expired + " AND name = :name" * bool(name), values).fetchall():
+        # Asked again at each step, since another writer may have renewed or erased them.
+        while store.db.execute(f"{expired} AND id = :person", values | {"person": person_id}).fetchone():
+            if not _erase_some(store, person_id, expires_at, news):
+                break
+            yield
 
 
-def read_ledger(path: Path) -> list[str]:
-    header, *entries = (path.exists() and path.read_text("ascii", "replace").splitlines()) or [HEADER]
-    if header != HEADER:
-        raise DoppelError(f"{path} is not a list of erasures that this release can read")
-    return entries
+def _erase_some(store: Store, person_id: str, expires_at: float, news: list[str]) -> bool:
+    """False once nothing is left but what is on hold."""
+    db, values = store.db, {"person": person_id}
+    some = f"{UNHELD_EVENTS_OF_PERSON} LIMIT {_EVENTS_PER_STEP}"
+    if db.execute(f"DELETE FROM events WHERE id IN ({some})", values).rowcount:
+        _note(store)
+    elif not count_holds(store, person_id):
+        db.execute("DELETE FROM people WHERE id = :person", values)
+        _note(store)
+        if expires_at != FORGOTTEN:
+            _note(store, f"person {person_id}")
+            audit.record(store, audit.RETENTION, "erased", person=person_id)
+            news.append(f"Erased person {person_id}, whose listing expired at {timestamp(expires_at)}")
+    elif faces := db.execute("DELETE FROM faces WHERE person_id = :person RETURNING created_at, id", values).fetchall():
+        db.execute("DELETE FROM mqtt_sightings WHERE person_id = :person", values)
+        _note(store, *(f"photo {float(created_at)} {id}" for created_at, id in faces), f"expired {person_id}")
+        audit.record(store, audit.RETENTION, "expired", person=person_id, detail="kept for what is on hold")
+        news.append(f"The listing of person {person_id} has expired: erased all but what is on hold")
+    else:
+        return False
+    return True
 
 
-def erase_again(store: Store, entries: Iterable[str]) -> None:
-    """Apply a ledger to a database that is older than it."""
-    with store.write() as db:
-        for entry in entries:
-            match entry.split():
-                case ["person", person_id]:
-                    db.execute("DELETE FROM people WHERE id = ?", (person_id,))
-                case ["photo", created_at, photo_id]:  # ids alone are used again after a restore
-                    db.execute("DELETE FROM faces WHERE id = ? AND created_at = ?", (photo_id, float(created_at)))
-                case ["event", event_id]:
-                    db.execute("DELETE FROM events WHERE id = ?", (event_id,))
-                case ["token", token_id]:
-                    db.execute("DELETE FROM credentials WHERE id = ?", (token_id,))
-                case ["key", public_key]:
-                    db.execute("DELETE FROM node_keys WHERE public_key = ?", (public_key,))
-
-
-def scrub(store: Store, spacing: float = math.inf) -> bool:
-    """Clear what erasures left in the files. False if some may be left, for a later sweep to clear.
-
-    Deleting zeroes a row, but not the stray copy that SQLite sometimes leaves in a page; only a rebuild does. New
-    events wait while that runs, so a large store is rebuilt only if it has not been for ``spacing`` seconds.
-    """
-    if (store.home.path / WORKSPACE).exists():
-        try:
-            with store.home.exclusive("change", "a backup is under way"):  # else one was killed, and left its copy
-                shutil.rmtree(store.home.path / WORKSPACE, ignore_errors=True)
-        except DoppelError:
-            return False
-    if erasure := store.setting(_UNSCRUBBED):
-        size = store.home.database.stat().st_size
-        is_due = size <= QUICK_REBUILD_BYTES or abs(time.time() - float(store.setting(_REBUILT_AT) or 0)) >= spacing
-        if is_due and shutil.disk_usage(store.home.path).free > 2 * size:
-            store.set_setting(_REBUILT_AT, repr(time.time()))  # first, so that one which fails is spaced out too
-            store.rebuild()
-            with store.write() as db:  # unless another erasure has come since
-                db.execute("DELETE FROM settings WHERE name = ? AND value = ?", (_UNSCRUBBED, erasure))
-    return store.checkpoint() and not store.setting(_UNSCRUBBED)
-
-
-def _note_erased(store: Store, entries: Iterable[str]) -> None:
-    store.set_setting(_UNSCRUBBED, uuid.uuid4().hex)
-    _append(store, entries)
-
-
-def _append(store: Store, entries: Iterable[str]) -> None:
-    """Called inside the transaction that erases them, which keeps other writers away."""
-    with open(store.home.path / LEDGER, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as ledger:
-        # The line break comes first, to end any line that a power cut left unfinished.
-        ledger.write(("" if ledger.tell() else HEADER) + "".join(f"\n{entry}" for entry in entries))
-        ledger.flush()
-        os.fsync(ledger.fileno())
+def _note(store: Store, *entries: str) -> None:
+    ledger.note(store, *entries)
+    ask_for_scrub(store)

@@ -15,6 +15,7 @@ from doppeld.events import Event
 from doppeld.store import amendments, audit
 from doppeld.store.database import Store
 from doppeld.store.errors import ConflictError, NotFoundError
+from doppeld.store.people import name_of
 from doppeld.store.text import clean, parse_time
 
 if TYPE_CHECKING:
@@ -23,6 +24,16 @@ if TYPE_CHECKING:
 
 RATINGS = {1: "Sure different", 2: "Think different", 3: "Don't know", 4: "Think the same", 5: "Sure the same"}
 """The scale of Lamba et al. (2011)."""
+
+EVENTS_OF_PERSON = """
+    SELECT id FROM events WHERE person_id = :person
+    UNION ALL SELECT event_id FROM runners_up WHERE person_id = :person
+"""
+UNHELD_EVENTS_OF_PERSON = f"SELECT id FROM ({EVENTS_OF_PERSON}) WHERE id NOT IN (SELECT event_id FROM holds)"
+HOLDS_OF_PERSON = """
+    SELECT event_id FROM holds CROSS JOIN events ON events.id = event_id WHERE person_id = :person
+    UNION ALL SELECT event_id FROM holds CROSS JOIN runners_up USING (event_id) WHERE person_id = :person
+"""
 
 _SELECT = """
     SELECT sequence, happened_at, body, person_id, rating, rated_by, holds.reason, held_by,
@@ -73,7 +84,7 @@ def add_event(store: Store, event: Event, snapshots: Sequence["StoredFace"], ret
     happened_at, camera = events.unix_time(event), events.camera_of(event)
     named = [person["id"] for person in events.people_named(event)]
     with store.write() as db:
-        if not all(db.execute("SELECT 1 FROM people WHERE id = ?", (person,)).fetchone() for person in named):
+        if not all(name_of(store, person) for person in named):
             return False
         body = json.dumps(event, separators=(",", ":"))
         added = db.execute(
@@ -182,8 +193,7 @@ def hold_event(store: Store, actor: str, event_id: str, reason: str | None) -> R
 
 
 def count_holds(store: Store, person_id: str) -> int:
-    query = "SELECT count(*) FROM holds CROSS JOIN events ON events.id = event_id WHERE person_id = ?"
-    return int(store.db.execute(query, (person_id,)).fetchone()[0])
+    return int(store.db.execute(f"SELECT count(*) FROM ({HOLDS_OF_PERSON})", {"person": person_id}).fetchone()[0])
 
 
 def _parse_cursor(cursor: str | None) -> tuple[float, int]:

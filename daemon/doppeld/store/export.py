@@ -7,11 +7,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from doppel.scoring.descriptions import Description
 from doppeld import codec
 from doppeld.store import audit, events, people, photos
 from doppeld.store.database import Store
 from doppeld.store.faces import unpack_face
+from doppeld.store.screening import screen_old_photos
 
 VERSION = 1
 
@@ -20,6 +20,7 @@ def export_person(store: Store, actor: str, person_id: str, destination: IO[byte
     """What belongs to others is left out: a near miss's other candidates, and faces that may not be theirs."""
     person = people.get_person(store, person_id)
     audit.record(store, actor, "exported", person=person_id)
+    screen_old_photos(store, person_id=person_id)
     with zipfile.ZipFile(destination, "w") as archive:
         contents = {
             "version": VERSION,
@@ -36,17 +37,22 @@ def _photo(store: Store, archive: zipfile.ZipFile, photo: photos.Photo) -> dict[
     if photo.correction:
         return vars(photo)
     rows = store.db.execute("SELECT fingerprint, description FROM descriptions WHERE face_id = ?", (photo.id,))
-    signatures = {fingerprint: codec.decode(encoded, Description) for fingerprint, encoded in rows.fetchall()}
+    signatures = {fingerprint: _signature(encoded) for fingerprint, encoded in rows.fetchall()}
     face = _face(archive, f"photos/{photo.id}.jpg", *photos.get_photo(store, photo.id))
     return {**vars(photo), **face, "signatures": signatures}
 
 
+def _signature(encoded: bytes) -> Any:
+    """With whatever fields it was stored with: an older fingerprint's are not today's."""
+    try:
+        return codec.decode(encoded, Any)
+    except ValueError:
+        return encoded
+
+
 def _event_ids(store: Store, person_id: str) -> list[str]:
-    rows = store.db.execute(
-        "SELECT id FROM events WHERE person_id = ?1 OR id IN (SELECT event_id FROM runners_up WHERE person_id = ?1)"
-        " ORDER BY happened_at",
-        (person_id,),
-    )
+    query = f"SELECT id FROM events WHERE id IN ({events.EVENTS_OF_PERSON}) ORDER BY happened_at"
+    rows = store.db.execute(query, {"person": person_id})
     return [event_id for (event_id,) in rows]
 
 
@@ -78,4 +84,6 @@ def _face(archive: zipfile.ZipFile, name: str, geometry: bytes, jpeg: bytes) -> 
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return value.hex()
     return value.tolist() if isinstance(value, np.ndarray) else dataclasses.asdict(value)

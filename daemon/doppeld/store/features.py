@@ -16,6 +16,7 @@ class FeatureFile:
         path.touch(0o600)
         self._db = sqlite3.connect(path, timeout=60)
         self._execute("PRAGMA synchronous = OFF")
+        self._execute("PRAGMA temp_store = MEMORY")
         self._execute("CREATE TABLE IF NOT EXISTS features (feature, photo, value, PRIMARY KEY (feature, photo))")
 
     def close(self) -> None:

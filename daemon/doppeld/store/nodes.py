@@ -3,7 +3,7 @@
 import time
 
 from doppel.errors import DoppelError
-from doppeld.store import erasure
+from doppeld.store import ledger
 from doppeld.store.database import Store
 
 
@@ -15,12 +15,12 @@ def allow_key(store: Store, name: str, public_key: str) -> None:
 
 
 def revoke_key(store: Store, name: str) -> None:
-    with store.write() as db:
+    with ledger.noting(store) as db:
         key = db.execute("SELECT public_key FROM node_keys WHERE name = ?", (name,)).fetchone()
         if not key:
             raise DoppelError(f"there is no key named {name}")
         db.execute("DELETE FROM node_keys WHERE name = ?", (name,))
-        erasure.note_revoked_key(store, key["public_key"])
+        ledger.note(store, f"key {key['public_key']}")  # not by name, which a new key may take
 
 
 def allowed_keys(store: Store) -> dict[str, str]:

@@ -5,7 +5,7 @@ import math
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from doppel.errors import DoppelError
@@ -16,13 +16,16 @@ from doppeld.store.errors import ConflictError, NotFoundError
 from doppeld.store.text import clean, parse_time
 
 EXPIRY_WARNING_DAYS = 14
+FORGOTTEN = 0.0
+"""The expiry of somebody who has been erased, while the last of their events go. Their entry has lost its name."""
+_PEOPLE = f"(SELECT * FROM people WHERE expires_at IS NOT {FORGOTTEN}) AS people"
 
-_SELECT = """
+_SELECT = f"""
     SELECT *,
         (SELECT count(*) FROM faces WHERE person_id = people.id AND negative = 0) AS photos,
         (SELECT min(id) FROM faces WHERE person_id = people.id AND negative = 0) AS portrait,
         (SELECT max(happened_at) FROM events WHERE person_id = people.id) AS last_event_at
-    FROM people
+    FROM {_PEOPLE}
 """
 
 
@@ -36,6 +39,8 @@ class Person:
     created: str
     expires: str | None
     expires_soon: bool
+    expired: bool
+    """They are no longer named. Their entry stays for as long as an event of theirs is on hold."""
     photos: int
     portrait: int | None
     """The id of their first photo."""
@@ -55,7 +60,7 @@ def list_people(store: Store, *, search: str = "", after: str = "", limit: int =
 
 
 def count_people(store: Store) -> int:
-    return int(store.db.execute("SELECT count(*) FROM people").fetchone()[0])
+    return int(store.db.execute(f"SELECT count(*) FROM {_PEOPLE}").fetchone()[0])
 
 
 def count_by_group(store: Store) -> dict[str, int]:
@@ -70,12 +75,12 @@ def groups_of_listed(store: Store) -> list[str | None]:
 
 def as_in_events(store: Store) -> dict[str, NamedPerson]:
     """Everybody, by id."""
-    rows = store.db.execute("SELECT id, name, group_name FROM people")
+    rows = store.db.execute(f"SELECT id, name, group_name FROM {_PEOPLE}")
     return {id: {"id": id, "name": name, "group": group} for id, name, group in rows}
 
 
 def name_of(store: Store, person_id: str | None) -> str | None:
-    row = store.db.execute("SELECT name FROM people WHERE id = ?", (person_id,)).fetchone()
+    row = store.db.execute(f"SELECT name FROM {_PEOPLE} WHERE id = ?", (person_id,)).fetchone()
     return str(row["name"]) if row else None
 
 
@@ -90,14 +95,15 @@ def next_expiry(store: Store, after: float) -> float:
 
 
 def expiring_soon(store: Store, limit: int) -> list[Person]:
-    rows = store.db.execute(f"{_SELECT} WHERE expires_at < ? ORDER BY expires_at LIMIT ?", (_warning_time(), limit))
+    rows = store.db.execute(
+        f"{_SELECT} WHERE expires_at BETWEEN ? AND ? ORDER BY expires_at LIMIT ?", (time.time(), _warning_time(), limit)
+    )
     return [_person(row) for row in rows]
 
 
-def lapsed(store: Store, names: Iterable[str]) -> list[str]:
-    """The ids of those among them whose listing has expired, but is not erased yet."""
-    query = "SELECT id FROM people WHERE name = ? AND expires_at <= ?"
-    return [row["id"] for name in set(names) for row in store.db.execute(query, (name, time.time()))]
+def is_expired(store: Store, name: str) -> bool:
+    query = "SELECT 1 FROM people WHERE name = ? AND expires_at <= ?"
+    return bool(store.db.execute(query, (name, time.time())).fetchone())
 
 
 def get_person(store: Store, person_id: str) -> Person:
@@ -133,6 +139,18 @@ def ensure_person(store: Store, name: str) -> str:
         return str(db.execute("SELECT id FROM people WHERE name = ?", (name,)).fetchone()[0])
 
 
+def start_listing(store: Store, person_id: str) -> bool:
+    """False if they have photos. Else their entry is new, or outlasted its expiry for a hold, and is cleared."""
+    with store.write() as db:
+        return bool(
+            db.execute(
+                "UPDATE people SET group_name = NULL, reason = NULL, expires_at = NULL"
+                " WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM faces WHERE person_id = ?1)",
+                (person_id,),
+            ).rowcount
+        )
+
+
 def check_details(details: Mapping[str, str | None]) -> dict[str, str | float | None]:
     """Columns and values for any of ``name``, ``group``, ``reason`` and ``expires``. An empty one is cleared."""
     columns: dict[str, str | float | None] = {}
@@ -153,7 +171,9 @@ def check_details(details: Mapping[str, str | None]) -> dict[str, str | float | 
 def update_person(store: Store, actor: str, person_id: str, details: Mapping[str, str | None]) -> Person:
     columns = check_details(details)
     with store.write() as db:
-        get_person(store, person_id)
+        person = get_person(store, person_id)
+        if "expires_at" in columns and person.expired and not person.photos:
+            raise ConflictError("their listing has expired, and their photos are erased: enrol them again")
         if db.execute("SELECT 1 FROM people WHERE name = ? AND id != ?", (columns.get("name"), person_id)).fetchone():
             raise ConflictError(f"somebody else is already called {columns['name']!r}")
         if columns:
@@ -176,7 +196,8 @@ def _person(row: sqlite3.Row) -> Person:
         reason=row["reason"],
         created=timestamp(row["created_at"]),
         expires=expires_at and timestamp(expires_at),
-        expires_soon=expires_at is not None and expires_at < _warning_time(),
+        expires_soon=expires_at is not None and time.time() < expires_at < _warning_time(),
+        expired=expires_at is not None and expires_at <= time.time(),
         photos=row["photos"],
         portrait=row["portrait"],
         last_event=last_event_at and timestamp(last_event_at),

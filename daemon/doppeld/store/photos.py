@@ -20,13 +20,26 @@ class Photo:
     """It shows somebody who was mistaken for the person."""
     created: str
     expires: str | None
+    camera: str | None
+    """Where it was seen, if it was taken from an event."""
 
 
 def add_photo(
-    store: Store, person_id: str, face: "StoredFace", fingerprint: str, description: bytes, lapses: float | None = None
+    store: Store,
+    person_id: str,
+    face: "StoredFace",
+    fingerprint: str,
+    description: bytes,
+    lapses: float | None = None,
+    *,
+    camera: str | None = None,
+    original: bytes | None = None,
 ) -> int | None:
-    """Its id, or None if the person has it already. With a time when it ``lapses``, it is a correction."""
-    digest, negative = _digest(face.jpeg), lapses is not None
+    """Its id, or None if the person has it already. With a time when it ``lapses``, it is a correction.
+
+    A repeat is known by the ``original`` JPEG, from before any blurring, of which only a digest is kept.
+    """
+    digest, negative = _digest(original or face.jpeg), lapses is not None
     with store.write() as db:
         known = db.execute("SELECT negative FROM faces WHERE person_id = ? AND digest = ?", (person_id, digest))
         if row := known.fetchone():
@@ -35,8 +48,8 @@ def add_photo(
                 raise ConflictError(f"this face is already {kind}; remove that first")
             return None
         face_id = db.execute(
-            "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (person_id, negative, time.time(), lapses, face.geometry, face.jpeg, digest),
+            "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (person_id, negative, time.time(), lapses, face.geometry, face.jpeg, digest, camera),
         ).lastrowid
         db.execute("INSERT INTO descriptions VALUES (?, ?, ?)", (face_id, fingerprint, description))
         return face_id
@@ -60,9 +73,12 @@ def count_faces(store: Store) -> int:
 
 def list_photos(store: Store, person_id: str) -> list[Photo]:
     rows = store.db.execute(
-        "SELECT id, negative, created_at, expires_at FROM faces WHERE person_id = ? ORDER BY id", (person_id,)
+        "SELECT id, negative, created_at, expires_at, camera FROM faces WHERE person_id = ? ORDER BY id", (person_id,)
     )
-    return [Photo(id, bool(negative), timestamp(made), end and timestamp(end)) for id, negative, made, end in rows]
+    return [
+        Photo(id, bool(negative), timestamp(made), end and timestamp(end), camera)
+        for id, negative, made, end, camera in rows
+    ]
 
 
 def get_photo(store: Store, photo_id: int) -> tuple[bytes, bytes]:

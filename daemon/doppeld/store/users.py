@@ -13,7 +13,7 @@ import argon2
 
 from doppel.errors import DoppelError
 from doppeld.events import timestamp
-from doppeld.store import audit, erasure
+from doppeld.store import audit, ledger
 from doppeld.store.database import Store
 from doppeld.store.errors import ConflictError, NotFoundError
 from doppeld.store.text import clean
@@ -85,14 +85,14 @@ def update_user(
     name = get_user(store, name).name
     hashed = None if password is None else _hash_password(password)
     changes = [role, hashed and "new password", {True: "disabled", False: "enabled", None: None}[disabled]]
-    with store.write() as db:
+    with ledger.noting(store) as db:
         db.execute(
             "UPDATE users SET role = ifnull(?, role), password_hash = ifnull(?, password_hash),"
             " disabled = ifnull(?, disabled) WHERE name = ?",
             (role, hashed, disabled, name),
         )
         if disabled:
-            erasure.note_revoked(store, [token.id for token in list_tokens(store, name)])
+            ledger.note(store, *(f"token {token.id}" for token in list_tokens(store, name)))
             db.execute("DELETE FROM credentials WHERE user = ?", (name,))
         elif hashed:
             db.execute("DELETE FROM credentials WHERE user = ? AND label IS NULL", (name,))
@@ -149,11 +149,11 @@ def list_tokens(store: Store, name: str | None = None) -> list[Token]:
 
 def revoke_token(store: Store, actor: str, token_id: str, owner: str | None = None) -> None:
     """With ``owner``, only if it is theirs."""
-    with store.write() as db:
+    with ledger.noting(store) as db:
         if token_id not in {token.id for token in list_tokens(store, owner)}:
             raise NotFoundError("there is no such token")
         db.execute("DELETE FROM credentials WHERE id = ?", (token_id,))
-        erasure.note_revoked(store, [token_id])
+        ledger.note(store, f"token {token_id}")
         audit.record(store, actor, "revoked a token", detail=token_id)
 
 

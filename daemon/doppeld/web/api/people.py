@@ -13,6 +13,7 @@ from doppeld.installation.enrolment import Enroller, Submission, Verdict, person
 from doppeld.store import erasure, people, photos
 from doppeld.store.export import export_person
 from doppeld.store.people import Person
+from doppeld.store.screening import screen_old_photos
 from doppeld.web.access import Admin, Here, Limit, Number, Operator, Viewer
 from doppeld.web.api import Body, Jpeg, attachment, data_url
 
@@ -50,14 +51,15 @@ def enrol(
     face: Annotated[int | None, Form(description="Which of several faces, from 0 at the left")] = None,
     group: Annotated[str, Form()] = "",
     reason: Annotated[str, Form()] = "",
-    expires: Annotated[str, Form()] = "",
+    expires: Annotated[str, Form(description="ISO 8601, or a span such as 90d or 6 months")] = "",
+    person_id: Annotated[str | None, Form(description="Add only to this person, who must still be listed")] = None,
 ) -> list[dict[str, Any]]:
     """Add photos to the person of that name, who may be new. Each photo gets a verdict; good ones are kept."""
     if face is not None and len(photos) > 1:
         raise DoppelError("`face` goes with a single photo")
     people.check_details({"name": name})
     details = {key: value for key, value in {"group": group, "reason": reason, "expires": expires}.items() if value}
-    submissions = [Submission(name, photo.filename or "photo", photo.file.read(), face) for photo in photos]
+    submissions = [Submission(name, photo.filename or "photo", photo.file.read(), face, person_id) for photo in photos]
     with site.photo_work() as recognizer:
         return [shown(verdict) for verdict in Enroller(site.store, recognizer, user.name).enrol(submissions, details)]
 
@@ -66,7 +68,7 @@ def enrol(
 def import_folder(site: Here, user: Operator, photos: list[UploadFile]) -> list[dict[str, Any]]:
     """Enrol from a folder per person, such as Frigate's `faces/`. Each file is named `PERSON/FILE`."""
     with site.photo_work() as recognizer:
-        verdicts = Enroller(site.store, recognizer, user.name).enrol(folder_submissions(photos))
+        verdicts = Enroller(site.store, recognizer, user.name).enrol(folder_submissions(photos), is_import=True)
     return [shown(verdict) for verdict in verdicts]
 
 
@@ -85,7 +87,7 @@ def update_person(site: Here, user: Operator, person_id: str, details: Details) 
 @router.delete("/people/{person_id}")
 def erase_person(site: Here, user: Operator, person_id: str) -> dict[str, bool]:
     """Erase them with their photos, corrections, events and queued alerts. If `scrubbed` is false, stray bytes
-    may remain in the store's files until the daemon rebuilds it."""
+    may remain in the store's files until the daemon's next sweep."""
     people.get_person(site.store, person_id)
     return {"scrubbed": erasure.erase_people(site.store, user.name, [person_id])}
 
@@ -107,6 +109,7 @@ def export(site: Here, user: Admin, person_id: str) -> StreamingResponse:
 @router.get("/photos/{photo_id}", response_class=Jpeg)
 def get_photo(site: Here, user: Viewer, photo_id: Number) -> Jpeg:
     site.note_view(user.name, "pictures")
+    screen_old_photos(site.store, photo_id=photo_id)
     return Jpeg(photos.get_photo(site.store, photo_id)[1])
 
 
