@@ -7,7 +7,7 @@ blueprint:
   input:
     sources:
       name: Cameras
-      description: Each camera's "Face" entity. Add doppeld's own "Event" entity for tests and unwatched time.
+      description: Each camera's "Face" entity. Add doppeld's own "Event" entity for tests, faults and unwatched time.
       selector:
         entity:
           multiple: true
@@ -20,11 +20,11 @@ blueprint:
     kinds:
       name: Kinds of event
       description: Only those that a rule in doppeld.toml sends to the broker can arrive.
-      default: [match, possible, unknown, camera.down, camera.up, unwatched, test]
+      default: [match, possible, unknown, camera.down, camera.up, unwatched, degraded, recovered, test]
       selector:
         select:
           multiple: true
-          options: [match, possible, unknown, undetermined, camera.down, camera.up, unwatched, test]
+          options: [match, possible, unknown, undetermined, camera.down, camera.up, unwatched, degraded, recovered, test]
 
 mode: parallel
 max: 100

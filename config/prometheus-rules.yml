@@ -31,7 +31,13 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: Events cannot be stored, so no alert is sent. Check the disk.
+          summary: Events cannot be stored. Alerts still go out, and /readyz gives the cause.
+      - alert: DoppeldDestinationDown
+        expr: doppeld_destination_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Alerts would not reach {{ $labels.destination }}. Run `doppeld alerts test`.
       - alert: DoppeldAlertsHeldUp
         expr: time() - (doppeld_outbox_oldest_timestamp_seconds > 0) > 300
         labels: {severity: critical}
@@ -76,4 +82,4 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: doppeld.toml was refused. The old settings still run, but a restart would fail.
+          summary: The running settings are not those in doppeld.toml. `doppeld reload` says why.

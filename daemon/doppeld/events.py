@@ -94,6 +94,15 @@ class UnwatchedData(TypedDict):
     seconds: Annotated[float, Meta(ge=0)]
 
 
+class PartData(TypedDict):
+    part: Annotated[str, Meta(description="store, or destination.")]
+    destination: NotRequired[Annotated[str, Meta(description="Its name, if the part is a destination.")]]
+
+
+class DegradedData(PartData):
+    detail: Annotated[str, Meta(description="What is wrong, in words.")]
+
+
 class NoData(TypedDict):
     pass
 
@@ -104,7 +113,7 @@ class Envelope(TypedDict):
     source: Annotated[str, Meta(extra_json_schema={"format": "uri-reference"})]
     time: Annotated[_Time, Meta(description="For a face, when it was seen.")]
     datacontenttype: Literal["application/json"]
-    late: NotRequired[Annotated[bool, Meta(description="Only in alerts: it waited longer than late_after_seconds.")]]
+    late: NotRequired[Annotated[bool, Meta(description="Only in alerts: its time is over late_after_seconds ago.")]]
 
 
 class MatchEvent(Envelope):
@@ -142,6 +151,16 @@ class UnwatchedEvent(Envelope):
     data: UnwatchedData
 
 
+class DegradedEvent(Envelope):
+    type: Literal["doppeld.degraded"]
+    data: DegradedData
+
+
+class RecoveredEvent(Envelope):
+    type: Literal["doppeld.recovered"]
+    data: PartData
+
+
 class SampleEvent(Envelope):
     """From `doppeld alerts test`. It has a type of its own, so that it sets off no automation meant for a person."""
 
@@ -150,7 +169,7 @@ class SampleEvent(Envelope):
 
 
 FaceEvent: TypeAlias = MatchEvent | PossibleEvent | UnknownEvent | UndeterminedEvent
-StoredEvent: TypeAlias = FaceEvent | CameraDownEvent | CameraUpEvent | UnwatchedEvent
+StoredEvent: TypeAlias = FaceEvent | CameraDownEvent | CameraUpEvent | UnwatchedEvent | DegradedEvent | RecoveredEvent
 Event: TypeAlias = StoredEvent | SampleEvent
 
 
@@ -189,6 +208,12 @@ def shows_face(event: Event) -> TypeGuard[FaceEvent]:
 def camera_of(event: Event) -> str | None:
     camera = event["data"].get("camera")
     return camera if isinstance(camera, str) else None
+
+
+def destination_of(event: Event) -> str | None:
+    """The destination that has failed or recovered."""
+    destination = event["data"].get("destination")
+    return destination if isinstance(destination, str) else None
 
 
 def zones_of(event: Event) -> list[str]:

@@ -7,7 +7,7 @@ from doppeld.events import Event
 
 
 def headline(event: Event) -> str:
-    place = events.camera_of(event)
+    place, destination = events.camera_of(event), events.destination_of(event)
     if zones := events.zones_of(event):
         place = f"{place} ({', '.join(zones)})"
     names = " or ".join(person["name"] for person in events.people_named(event))
@@ -26,6 +26,11 @@ def headline(event: Event) -> str:
             return f"Camera {place} is back"
         case "doppeld.unwatched":
             return f"Nothing was watched for {duration(event['data']['seconds'])}"
+        case "doppeld.degraded":
+            failing = f"Alerts do not reach {destination}" if destination else "Events cannot be stored"
+            return f"{failing}: {event['data']['detail']}"
+        case "doppeld.recovered":
+            return f"Alerts reach {destination} again" if destination else "Events are stored again"
         case "doppeld.test":
             return "Test alert from doppeld"
 

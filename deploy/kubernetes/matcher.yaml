@@ -41,7 +41,13 @@ spec:
       initContainers:
         - name: init
           image: doppeld
-          command: [sh, -c, 'doppeld init && install -m 600 /etc/doppeld/settings/doppeld.toml "$DOPPELD_HOME"']
+          # A new pod starts on the ConfigMap. A container that is restarted keeps the settings that it ran on.
+          command:
+            - sh
+            - -c
+            - >-
+              doppeld init && install -m 600 /etc/doppeld/settings/doppeld.toml "$DOPPELD_HOME"
+              && rm -f "$DOPPELD_HOME/.running-settings"
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -55,7 +61,7 @@ spec:
         - name: doppeld
           image: doppeld
           # Events stay out of the cluster's logs, from which a name could not be erased.
-          command: [sh, -c, exec doppeld match >/dev/null]
+          command: [sh, -c, exec doppeld match --keep-settings >/dev/null]
           env:
             - {name: CREDENTIALS_DIRECTORY, value: /etc/doppeld/secrets}
           ports:

@@ -9,6 +9,7 @@ tests:
       - {series: doppeld_ready, values: 1x120}
       - {series: 'doppeld_camera_last_frame_timestamp_seconds{camera="front"}', values: 0+60x120}
       - {series: doppeld_store_up, values: 1x120}
+      - {series: 'doppeld_destination_up{destination="phone"}', values: 1x30 0 1x90}
       - {series: doppeld_watchlist_people, values: 3x120}
       - {series: doppeld_config_last_reload_successful, values: 1x30 0 1x90}
       - {series: 'doppeld_outbox_oldest_timestamp_seconds{destination="phone"}', values: 0x30 1800 1800 0x90}
@@ -31,6 +32,7 @@ tests:
       - {series: doppeld_workers, values: 0x120}
       - {series: doppeld_ready, values: 0x120}
       - {series: doppeld_store_up, values: 0x120}
+      - {series: 'doppeld_destination_up{destination="phone"}', values: 0x120}
       - {series: doppeld_watchlist_people, values: 0x120}
       - {series: doppeld_config_last_reload_successful, values: 0x120}
       - {series: 'doppeld_outbox_oldest_timestamp_seconds{destination="phone"}', values: 60x120}
@@ -51,6 +53,7 @@ tests:
           - {labels: '{alertname="DoppeldNoCamera"}', value: 1}
           - {labels: '{alertname="DoppeldNoWorker"}', value: 1}
           - {labels: '{alertname="DoppeldStoreFailing"}', value: 1}
+          - {labels: '{alertname="DoppeldDestinationDown"}', value: 1}
           - {labels: '{alertname="DoppeldAlertsHeldUp"}', value: 1}
           - {labels: '{alertname="DoppeldAlertsLost"}', value: 1}
           - {labels: '{alertname="DoppeldOverloaded"}', value: 1}

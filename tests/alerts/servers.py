@@ -24,8 +24,9 @@ from doppeld.alerts.delivery import Delivery
 from doppeld.config.reading import parse_config
 from doppeld.status import CameraStatus, Status
 from doppeld.store.database import Store
-from doppeld.store.events import add_event
+from doppeld.store.faces import StoredFace
 from doppeld.store.people import ensure_person, update_person
+from doppeld.store.writer import Writer
 from rig import free_port, is_listening, new_event, wait_for
 
 CONFIG = Path(__file__).parents[2] / "config"
@@ -56,7 +57,9 @@ class Site:
         """Events are queued, but nothing is sent."""
         self.stop()
         self.registry = CollectorRegistry()
-        self.delivery = Delivery(self.store, self._configure(alerts), self.status, self.registry)
+        self.writer = Writer(self.store, self._configure(alerts).retention)
+        self.delivery = Delivery(self.writer, self.config, self.status, self.registry)
+        self.writer.start()
 
     def start(self, **alerts):
         self.open(**alerts)
@@ -68,6 +71,8 @@ class Site:
     def stop(self):
         if self.delivery:
             self.delivery.stop()
+            self.writer.stop()
+            self.delivery = None
 
     def _configure(self, alerts):
         zones = dict.fromkeys(("porch", "drive"), ((0, 0), (1, 0), (1, 1)))
@@ -85,13 +90,13 @@ class Site:
     def match(self, name="Ada", group=None, **data):
         return self.record("match", person=self.person(name, group), **data)
 
-    def record(self, kind, at=None, **data):
+    def record(self, kind, at=None, snapshot=JPEG, **data):
         data = {"camera": "front", "box": [0, 0, 50, 60], "score": 4.2, "zones": []} | data
         event = new_event(f"doppeld.{kind}", at or time.time(), {k: v for k, v in data.items() if v is not None})
-        with self.store.write():
-            assert add_event(self.store, event, [(b"", JPEG)], self.config.retention)
-            self.delivery.enqueue(event)
-        self.delivery.announce(event)
+        new = self.delivery.route(event, [StoredFace(b"", snapshot)], time.time())
+        self.writer.submit(new)
+        assert self.writer.flush(60)
+        self.delivery.release(new)
         return event
 
     def waiting(self, event=None):
@@ -174,6 +179,10 @@ class Receiver:
 class Mailbox:
     def __init__(self):
         self.messages = []
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        envelope.rcpt_tos.append(address)
+        return "550 No such user" if address.startswith("gone@") else "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))

@@ -25,12 +25,10 @@ def failures(site, name="a"):
 def test_after_an_outage_the_newest_go_first_and_the_old_are_marked_late(site, receivers):
     receiver = receivers()
     site.start(destinations={"a": receiver.webhook()}, rules=EVERY)
-    queued = [site.match() for _ in range(6)]
+    queued = [site.match(at=time.time() - ago) for ago in (3600, 3600, 90, 90, 0, 0)]
     wait_for(lambda: failures(site) >= 2)
     wait_for(lambda: site.metric("doppeld_outbox_alerts", destination="a") == 6)
-    with site.store.write() as db:
-        db.execute("UPDATE deliveries SET queued_at = queued_at - 3600 WHERE id <= 4")
-    wait_for(lambda: site.metric("doppeld_outbox_oldest_timestamp_seconds", destination="a") < time.time() - 3000)
+    assert time.time() - 60 < site.metric("doppeld_outbox_oldest_timestamp_seconds", destination="a") < time.time()
     arrived = receiver.start().wait_for(6)
     assert ids(arrived) == ids(reversed(queued))
     assert [event["late"] for event in arrived] == [False] * 2 + [True] * 4
@@ -91,11 +89,11 @@ def test_gone_stops_sending_until_a_reload(site, receiver):
 
 def test_the_outbox_is_bounded_by_age_and_size_and_counts_what_it_drops(site, receivers):
     receiver = receivers()
-    site.open(destinations={"a": receiver.webhook()}, rules=EVERY, max_waiting=3, max_age_hours=1)
+    site.open(destinations={"a": receiver.webhook()}, rules=EVERY)
     queued = [site.match() for _ in range(9)]
     with site.store.write() as db:
         db.execute("UPDATE deliveries SET queued_at = queued_at - 3700 WHERE id <= 2")
-    site.delivery.start()
+    site.start(destinations={"a": receiver.webhook()}, rules=EVERY, max_waiting=3, max_age_hours=1)
     wait_for(lambda: site.metric("doppeld_alerts_expired_total", destination="a", reason="size") == 4)
     assert site.metric("doppeld_alerts_expired_total", destination="a", reason="age") == 2
     assert ids(receiver.start().wait_for(3)) == ids(queued[:-4:-1])
@@ -115,7 +113,7 @@ def test_a_store_that_cannot_be_written_does_not_repeat_an_alert(site, receiver)
     site.store.db.execute("CREATE TRIGGER full BEFORE DELETE ON deliveries BEGIN SELECT RAISE(ABORT, 'full'); END")
     site.match()
     site.delivery.start()
-    wait_for(lambda: failures(site) >= 2)
+    wait_for(site.writer.problem)
     with site.store.write() as db:
         db.execute("DROP TRIGGER full")
     wait_for(lambda: not site.waiting())

@@ -3,6 +3,7 @@ import re
 import subprocess
 import time
 
+import pytest
 import yaml
 
 from alerts.servers import AWKWARD, CONFIG, JPEG, payloads
@@ -158,3 +159,49 @@ def test_tls_logins_and_access_rules(site, mosquitto, tls, program):
     assert wait_for(lambda: payloads(messages, "doppeld/events"))[0]["id"] == event["id"]
     wait_for(lambda: site.metric("doppeld_alert_failures_total", destination="forbidden"))
     wait_for(lambda: site.waiting() == ["forbidden"])
+
+
+@pytest.mark.parametrize("prefix", ["doppeld", "moved"])
+def test_a_name_leaves_the_broker_though_its_destination_was_renamed(site, mosquitto, prefix):
+    neighbour = mosquitto.start().destination(home_assistant=True, prefix="neighbour")
+    site.start(destinations={"old": mosquitto.destination(home_assistant=True), "neighbour": neighbour})
+    person = site.match("Erasmus")["data"]["person"]["id"]
+    site.match("Stays")
+    wait_for(lambda: not site.waiting())
+    site.stop()
+    erase_people(site.store, "test", [person])
+
+    site.start(destinations={"new": mosquitto.destination(home_assistant=True, prefix=prefix), "neighbour": neighbour})
+    wait_for(lambda: site.status.problems() == [])
+    assert [sensor["name"] for sensor in entities(mosquitto.retained(), "sensor")] == ["Stays last seen"] * 2
+    site.reload()
+    wait_for(lambda: not entities(mosquitto.retained(), "sensor"), "removed destinations to take their names along")
+
+
+def test_a_cooldown_does_not_freeze_last_seen(site, mosquitto):
+    messages = mosquitto.start().subscribe()
+    site.start(destinations={"home": mosquitto.destination(home_assistant=True)})
+    site.match(at=time.time() - 5)
+    wait_for(lambda: payloads(messages, "/event"))
+    again = site.match()
+    wait_for(lambda: {"time": again["time"], "camera": "front"} in payloads(messages, "/state"), timeout=30)
+    assert len(payloads(messages, "/event")) == 1
+
+
+def test_a_snapshot_that_the_broker_refuses_costs_only_itself(site, mosquitto):
+    messages = mosquitto.start("message_size_limit 2000").subscribe()
+    site.start(destinations={"home": mosquitto.destination(home_assistant=True)})
+    site.match(snapshot=bytes(5000))
+    assert wait_for(lambda: payloads(messages, "/event"), timeout=30)[0]["snapshot"] is False
+    assert len(payloads(messages, "doppeld/events")) == 1
+
+
+def test_a_locked_store_holds_up_no_alert_and_leaves_no_unrecorded_name(site, mosquitto):
+    messages = mosquitto.start().subscribe()
+    site.open(destinations={"home": mosquitto.destination(home_assistant=True)})
+    site.match()
+    with site.store.write():
+        site.delivery.start()
+        wait_for(lambda: payloads(messages, "/event"), timeout=30)
+        assert not entities(mosquitto.retained(), "sensor")
+    wait_for(lambda: entities(mosquitto.retained(), "sensor"))

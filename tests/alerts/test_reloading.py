@@ -57,8 +57,8 @@ def test_sighup_changes_cameras_and_alerts_and_disturbs_no_other(installation, r
 def test_the_time_between_a_kill_and_the_restart_is_reported(installation, receiver):
     installation.configure(alerts={"destinations": {"hook": receiver.webhook()}})
     first = installation.start("match")
-    ready = first.get("/readyz")
-    assert (ready.status_code, ready.text) == (503, "no ranking worker is connected\n")
+    wait_for(lambda: first.get("/readyz").text == "no ranking worker is connected\n")
+    assert first.get("/readyz").status_code == 503
     began, store = time.time(), Store(installation.home)
     wait_for(lambda: float(store.setting("watched_until") or 0) > began + 1, "an idle matcher to note the time")
     first.stop(signal.SIGKILL)

@@ -78,16 +78,6 @@ def test_each_rule_has_its_own_cooldown_and_a_destination_gets_an_event_once(sit
     assert site.waiting(site.match(at=NOON)) == ["a"]
 
 
-def test_an_event_that_is_rolled_back_leaves_no_delivery_and_no_cooldown(site, sent):
-    is_sent = sent()
-    site.person("Ada")
-    with pytest.raises(OSError, match="full"), site.store.write():
-        site.match("Ada")
-        raise OSError("full")
-    assert site.waiting() == []
-    assert is_sent(site.match("Ada"))
-
-
 def test_erasure_takes_queued_alerts_and_cooldowns(site, sent):
     sent()
     erase_people(site.store, "test", [site.match()["data"]["person"]["id"]])

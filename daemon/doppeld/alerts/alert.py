@@ -1,7 +1,7 @@
 """One event on its way to one destination."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from doppeld import events, headlines
@@ -13,6 +13,8 @@ class Alert:
     event: Event
     snapshot: bytes | None = None
     late: bool = False
+    progress: dict[str, object] = field(default_factory=dict)
+    """The destination's own notes, kept between tries, of the recipients or topics that already have it."""
 
     @property
     def kind(self) -> str:

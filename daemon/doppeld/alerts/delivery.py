@@ -1,8 +1,9 @@
 """The matcher's one handle on alerting."""
 
+import contextlib
 import logging
-import threading
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry
@@ -10,15 +11,20 @@ from prometheus_client import CollectorRegistry
 from doppeld.alerts import rules
 from doppeld.alerts.destinations import DaemonView
 from doppeld.alerts.feeds import Feed, start_feeds
-from doppeld.alerts.metrics import EXPIRY_REASONS, AlertMetrics
+from doppeld.alerts.metrics import AlertMetrics
+from doppeld.alerts.outbox import Outbox
 from doppeld.alerts.sender import Sender
 from doppeld.config import Config
 from doppeld.config.alerts import Alerts
+from doppeld.config.destinations import DestinationSettings
 from doppeld.events import Event
+from doppeld.processes.threads import Repeater
 from doppeld.status import Status
-from doppeld.store.database import Store
+from doppeld.store import cooldowns
+from doppeld.store.changes import NewEvent
 from doppeld.store.errors import StoreError
-from doppeld.store.outbox import Backlog, Outbox
+from doppeld.store.faces import StoredFace
+from doppeld.store.writer import Writer
 
 if TYPE_CHECKING:
     from doppeld.alerts.heartbeat import Heartbeat
@@ -30,130 +36,135 @@ log = logging.getLogger(__name__)
 
 
 class Delivery:
-    """Its own thread starts and stops the others, so that no method here waits for the network."""
+    """Its own thread starts and stops the others, so that no method here waits for the network or the store."""
 
-    def __init__(self, store: Store, config: Config, status: Status, registry: CollectorRegistry) -> None:
-        self._store = store
-        self._config = config
-        self._status = status
-        self._outbox = Outbox(store)
+    def __init__(self, writer: Writer, config: Config, status: Status, registry: CollectorRegistry) -> None:
+        """Make it before the writer starts, while what an earlier run could not store is still waiting there."""
+        self._writer, self._config, self._status = writer, config, status
+        self._outbox = Outbox(writer)
         self._metrics = AlertMetrics(registry)
         self._senders: dict[str, Sender] = {}
-        self._to_wake: set[str] = set()
         self._feeds: list[Feed] = []
         self._heartbeat: Heartbeat | None = None
-        self._backlogs: dict[str, Backlog] = {}
-        self._store_problem = ""
-        self._keeper = threading.Thread(target=self._keep, name="alerts", daemon=True)
-        self._woken = threading.Event()
-        self._stopping = False
+        self._applied = Alerts(feeds=config.alerts.feeds)
+        self._keeper = Repeater("alerts", self._keep, UPKEEP_SECONDS)
+        self._tidier = Repeater("outbox", self._tidy_store, UPKEEP_SECONDS)
+        self.threads = (self._keeper, self._tidier)
+        started = {}
+        try:
+            self._outbox.load()
+            started = cooldowns.started(writer.store)
+        except StoreError as error:
+            log.error("Alerts that were left unsent cannot be read from the store: %s", error)
+        self._router = rules.Router(started)
+        status.failing_destinations = self._failing_destinations
 
     def start(self) -> None:
         """Begin sending, including whatever an earlier run left in the outbox."""
         self._feeds = start_feeds(self._config.alerts.feeds)
-        self._keeper.start()
+        for thread in self.threads:
+            thread.start()
 
     def stop(self) -> None:
         """Stop quickly. What is unsent stays in the outbox."""
-        self._stopping = True
-        self._woken.set()
+        for thread in self.threads:
+            thread.stop()
         if self._keeper.is_alive():
-            self._keeper.join(2 * STOP_SECONDS)
-
-    def reconfigure(self, config: Config) -> None:
-        self._config = config
-        self._woken.set()
-
-    def enqueue(self, event: Event) -> None:
-        """Add the event's deliveries. Call it inside the transaction that stores the event."""
-        with self._store.write():
-            destinations = rules.destinations_for(self._store, self._config.alerts, event)
-            self._outbox.add(event, destinations)
-        self._to_wake |= destinations
-
-    def announce(self, event: Event) -> None:
-        """Call it after that transaction commits. It never blocks."""
-        while self._to_wake:
-            if sender := self._senders.get(self._to_wake.pop()):
-                sender.wake()
-        for feed in self._feeds:
-            feed.offer(event)
-
-    def _keep(self) -> None:
-        applied = Alerts(feeds=self._config.alerts.feeds)
-        while not self._stopping:
-            self._woken.clear()
-            settings = self._config.alerts
-            self._tidy(settings)
-            if settings is not applied:
-                self._apply(applied, settings)
-                applied = settings
-            self._start_senders(settings)
-            self._woken.wait(UPKEEP_SECONDS)
+            self._keeper.join(STOP_SECONDS)
         _stop_all([*self._senders.values(), *self._feeds])
         if self._heartbeat:
             self._heartbeat.stop()
 
+    def reconfigure(self, config: Config) -> None:
+        self._config = config
+        self._keeper.wake()
+
+    def route(self, event: Event, snapshots: Sequence[StoredFace], raised_at: float) -> NewEvent:
+        """Call it once for each event, and hand the result to the writer and then to ``release``."""
+        return NewEvent(event, snapshots, self._router.route(self._config.alerts, event), raised_at)
+
+    def release(self, new: NewEvent) -> None:
+        self._outbox.add(new)
+        for name in new.route.destinations | new.route.sighted_by:
+            if sender := self._senders.get(name):
+                sender.wake()
+        for feed in self._feeds:
+            feed.offer(new.event)
+
+    def _failing_destinations(self) -> dict[str, str]:
+        senders, failing = self._senders, {}
+        for name, settings in self._config.alerts.destinations.items():
+            sender = senders.get(name)
+            is_running = sender and sender.is_alive() and sender.settings == settings
+            if problem := sender.problem() if sender and is_running else "its sender is not running":
+                failing[name] = problem
+        return failing
+
+    def _keep(self) -> None:
+        settings = self._config.alerts
+        self._expire(settings)
+        if settings is not self._applied:
+            self._apply(self._applied, settings)
+            self._applied = settings
+        self._start_threads(settings)
+
     def _apply(self, old: Alerts, new: Alerts) -> None:
+        brokers = {_broker(destination) for destination in new.destinations.values()}
         for sender in self._senders.values():
             sender.late_after = new.late_after_seconds
             if new.destinations.get(sender.name) == sender.settings and self._view(sender.name) == sender.view:
                 sender.resume()
             else:
-                sender.stop()
+                sender.stop(leaving=_broker(sender.settings) not in brokers)
         if new.feeds != old.feeds or not all(feed.is_alive() for feed in self._feeds):
             _stop_all(list(self._feeds))
             self._feeds = start_feeds(new.feeds)
         if self._heartbeat:
             self._heartbeat.stop()
-        if new.heartbeat:
-            from doppeld.alerts.heartbeat import Heartbeat
+            self._heartbeat = None
 
-            self._heartbeat = Heartbeat(new.heartbeat, self._is_well)
-            self._heartbeat.start()
-
-    def _start_senders(self, settings: Alerts) -> None:
-        """One sender for each destination. Its successor waits until it has gone, whether it was stopped or crashed."""
+    def _start_threads(self, settings: Alerts) -> None:
+        """A sender's successor waits until it has gone, whether it was stopped or crashed."""
         senders = {name: sender for name, sender in self._senders.items() if sender.is_alive()}
         for name, destination in settings.destinations.items():
             if name not in senders:
-                senders[name] = Sender(name, destination, settings.late_after_seconds, self._view(name), self._metrics)
+                late_after = settings.late_after_seconds
+                senders[name] = Sender(name, destination, late_after, self._view(name), self._outbox, self._metrics)
                 senders[name].start()
         self._senders = senders
+        if settings.heartbeat and not (self._heartbeat and self._heartbeat.is_alive()):
+            from doppeld.alerts.heartbeat import Heartbeat
+
+            self._heartbeat = Heartbeat(settings.heartbeat, self._is_well)
+            self._heartbeat.start()
 
     def _view(self, destination: str) -> DaemonView:
-        return DaemonView(self._store, self._status, rules.SharedGroups.of(self._config, destination))
+        destinations = self._config.alerts.destinations.items()
+        prefixes = {name: settings.prefix for name, settings in destinations if settings.type == "mqtt"}
+        return DaemonView(self._writer, self._status, rules.SharedGroups.of(self._config, destination), prefixes)
 
-    def _tidy(self, settings: Alerts) -> None:
-        try:
-            self._backlogs = self._outbox.backlogs()
-            # A destination that left the settings keeps its alerts until they expire, in case it comes back.
-            self._metrics.show({*settings.destinations, *self._backlogs}, self._backlogs)
-            too_old = self._status.clock.now() - settings.max_age_hours * 3600
-            for name, backlog in self._backlogs.items():
-                if backlog.oldest < too_old:
-                    self._count_expired(name, "age", self._outbox.drop_older(name, too_old))
-                if backlog.size > settings.max_waiting:
-                    self._count_expired(name, "size", self._outbox.keep_newest(name, settings.max_waiting))
-            for name, count in self._outbox.take_erased().items():
-                self._count_expired(name, "erased", count)
-            rules.end_cooldowns(self._store, settings)
-            self._store_problem = ""
-        except (StoreError, OSError) as error:
-            if str(error) != self._store_problem:
-                log.warning("the outbox cannot be tidied: %s", error)
-            self._store_problem = str(error)
+    def _expire(self, settings: Alerts) -> None:
+        backlogs = self._outbox.backlogs()
+        working = settings.destinations.keys() - self._failing_destinations()
+        # A destination that left the settings keeps its alerts until they expire, in case it comes back.
+        self._metrics.show({*settings.destinations, *backlogs}, backlogs, working)
+        too_old = self._status.clock.now() - settings.max_age_hours * 3600
+        for name in backlogs:
+            self._metrics.count_expired(name, "age", self._outbox.drop_older(name, too_old))
+            self._metrics.count_expired(name, "size", self._outbox.keep_newest(name, settings.max_waiting))
 
-    def _count_expired(self, destination: str, reason: str, count: int) -> None:
-        if count:
-            self._metrics.expired.labels(destination, reason).inc(count)
-            log.warning("gave up on %d of the alerts for %s: %s", count, destination, EXPIRY_REASONS[reason])
+    def _tidy_store(self) -> None:
+        with contextlib.suppress(StoreError, OSError):  # the writer tells of a store that fails
+            for name, count in self._outbox.drop_erased().items():
+                self._metrics.count_expired(name, "erased", count)
+            self._router.end_cooldowns(self._writer.store, self._config.alerts)
 
     def _is_well(self) -> bool:
-        settings, backlogs = self._config.alerts, self._backlogs
-        overdue = time.time() - settings.late_after_seconds
-        held_up = any(backlogs[name].oldest < overdue for name in settings.destinations if name in backlogs)
-        return bool(self._status.cameras) and not (self._status.problems() or self._store_problem or held_up)
+        return bool(self._status.cameras) and not self._status.problems()
+
+
+def _broker(destination: DestinationSettings) -> tuple[str, int] | None:
+    return destination.address if destination.type == "mqtt" else None
 
 
 def _stop_all(threads: list[Sender | Feed]) -> None:

@@ -1,5 +1,7 @@
 """Which destinations hear of an event."""
 
+import math
+import threading
 import time
 from dataclasses import dataclass
 
@@ -8,6 +10,8 @@ from doppeld.config import Config
 from doppeld.config.alerts import Alerts, Rule
 from doppeld.events import Event
 from doppeld.store import cooldowns
+from doppeld.store.changes import Route
+from doppeld.store.cooldowns import Cooldown
 from doppeld.store.database import Store
 
 
@@ -32,20 +36,50 @@ class SharedGroups:
         return group not in self.unrecorded and (self.named is None or group in self.named)
 
 
-def destinations_for(store: Store, settings: Alerts, event: Event) -> set[str]:
-    """Starts the cooldowns of the rules that fire, so call it once, inside the event's transaction."""
-    chosen: set[str] = set()
-    if settings.destinations:
+class Router:
+    """Applies the rules. It keeps the cooldowns in memory, so that it works while the store does not."""
+
+    def __init__(self, started: dict[Cooldown, float]) -> None:
+        self._started = started
+        self._lock = threading.Lock()
+
+    def route(self, settings: Alerts, event: Event) -> Route:
+        """Starts the cooldowns of the rules that fire, so call it once for an event."""
+        route = Route()
         for name, rule in settings.rules_in_force.items():
-            if _covers(rule, event) and (not events.shows_face(event) or _is_news(store, name, rule, event)):
-                chosen.update(rule.to or settings.destinations)
-    return chosen
+            if not (settings.destinations and _covers(rule, event)):
+                continue
+            destinations = [each for each in rule.to or settings.destinations if each != events.destination_of(event)]
+            if events.shows_face(event):
+                wanted = _wanted(name, rule, event)
+                if wanted and event["type"] == "doppeld.match":
+                    route.sighted_by.update(each for each in destinations if _shows_last_seen(settings, each))
+                if rule.cooldown_seconds:
+                    wanted = self._start_fresh(wanted, events.unix_time(event), rule.cooldown_seconds)
+                    route.started += wanted
+                if not wanted:
+                    continue
+            route.destinations.update(destinations)
+        return route
+
+    def end_cooldowns(self, store: Store, settings: Alerts) -> None:
+        """A cooldown says who was where, so it is kept only while a rule could use it."""
+        over = time.time() - max(rule.cooldown_seconds for rule in settings.rules_in_force.values())
+        with self._lock:
+            self._started = {cooldown: began for cooldown, began in self._started.items() if began >= over}
+        cooldowns.drop_older(store, over)
+
+    def _start_fresh(self, wanted: list[Cooldown], seen_at: float, seconds: float) -> list[Cooldown]:
+        with self._lock:
+            # Bounded on both sides: a clock that is set back must not silence a rule until it has caught up.
+            fresh = [each for each in wanted if abs(seen_at - self._started.get(each, math.inf)) >= seconds]
+            self._started |= dict.fromkeys(fresh, seen_at)
+        return fresh
 
 
-def end_cooldowns(store: Store, settings: Alerts) -> None:
-    """A cooldown says who was where, so it is kept only while a rule could use it."""
-    over = time.time() - max(rule.cooldown_seconds for rule in settings.rules_in_force.values())
-    cooldowns.drop_older(store, over)
+def _shows_last_seen(settings: Alerts, name: str) -> bool:
+    destination = settings.destinations[name]
+    return destination.type == "mqtt" and destination.home_assistant
 
 
 def _covers(rule: Rule, event: Event) -> bool:
@@ -58,21 +92,12 @@ def _covers(rule: Rule, event: Event) -> bool:
     return rule.schedule is None or rule.schedule.includes(events.unix_time(event))
 
 
-def _is_news(store: Store, name: str, rule: Rule, event: events.FaceEvent) -> bool:
-    """Whether it shows somebody whom the rule wants, in a zone where the rule has not just reported them."""
-    data, seen_at = event["data"], events.unix_time(event)
+def _wanted(name: str, rule: Rule, event: events.FaceEvent) -> list[Cooldown]:
+    """One for each person and zone in the event that the rule wants."""
+    data = event["data"]
     zones = [zone for zone in data["zones"] or [""] if rule.zones is None or zone in rule.zones]
-    wanted = [
-        cooldowns.Cooldown(person, name, event["type"], data["camera"], zone)
-        for person in _people(rule, event)
-        for zone in zones
-    ]
-    if not rule.cooldown_seconds:
-        return bool(wanted)
-    fresh = [each for each in wanted if not cooldowns.is_running(store, each, seen_at, rule.cooldown_seconds)]
-    for cooldown in fresh:
-        cooldowns.start(store, cooldown, seen_at)
-    return bool(fresh)
+    people = _people(rule, event)
+    return [Cooldown(person, name, event["type"], data["camera"], zone) for person in people for zone in zones]
 
 
 def _people(rule: Rule, event: Event) -> list[str | None]:

@@ -6,39 +6,56 @@ import random
 import threading
 import time
 
+from doppeld import events, headlines
 from doppeld.alerts.alert import Alert
 from doppeld.alerts.destinations import DaemonView, Destination, SendError, open_destination
 from doppeld.alerts.metrics import AlertMetrics
+from doppeld.alerts.outbox import Outbox, Waiting
 from doppeld.config.destinations import DestinationSettings
+from doppeld.status import STALL_SECONDS
 from doppeld.store.errors import StoreError
-from doppeld.store.outbox import Outbox, Waiting
 
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 30.0
-SET_ASIDE_SECONDS = 60.0
 TEND_SECONDS = 1.0
+PING_SECONDS = 10.0
+MAX_DOUBTS = 3
+"""How often an alert is sent that may have arrived already."""
+LAST_DOUBT_TIMEOUTS = 4
+"""The rest before the last of those, in the destination's timeouts."""
 
 log = logging.getLogger(__name__)
 
 
 class Sender(threading.Thread):
     def __init__(
-        self, name: str, settings: DestinationSettings, late_after: float, view: DaemonView, metrics: AlertMetrics
+        self,
+        name: str,
+        settings: DestinationSettings,
+        late_after: float,
+        view: DaemonView,
+        outbox: Outbox,
+        metrics: AlertMetrics,
     ) -> None:
         super().__init__(name=name, daemon=True)
-        self.settings = settings
-        self.late_after = late_after
-        self.view = view
-        self._metrics = metrics
-        self._outbox = Outbox(view.store)
+        self.settings, self.late_after, self.view = settings, late_after, view
+        self._outbox, self._metrics = outbox, metrics
         self._woken = threading.Event()
-        self._stopping = False
-        self._pause = 0.0
-        self._retry_at = 0.0
-        self._asked_to_wait_until = 0.0
-        self._set_aside: dict[int, float] = {}
-        self._taken: int | None = None
-        self._problem = ""
+        self._stopping = self._leaving = False
+        self._pause = self._retry_at = self._asked_to_wait_until = self._ping_due = 0.0
+        self._free_at: float | None = None
+        """When it was last free to take up a new alert."""
+        self._failure = ""
+        self._answered = False
+        """Whether it took the last alert that was tried."""
+
+    def problem(self) -> str:
+        """Why an alert would not reach the destination now, if it would not."""
+        if self._failure or self._free_at is None:
+            return self._failure or "it has not answered yet"
+        if (waited := max(time.monotonic() - self._free_at, self._outbox.longest_wait(self.name))) > STALL_SECONDS:
+            return f"it is {headlines.duration(waited)} behind"
+        return ""
 
     def wake(self) -> None:
         """A new alert is worth a try at once, even in the middle of a pause."""
@@ -50,8 +67,9 @@ class Sender(threading.Thread):
         self._asked_to_wait_until = 0
         self.wake()
 
-    def stop(self) -> None:
-        self._stopping = True
+    def stop(self, *, leaving: bool = False) -> None:
+        """``leaving``: it is no longer a destination."""
+        self._leaving, self._stopping = leaving, True
         self._woken.set()
 
     def run(self) -> None:
@@ -59,73 +77,89 @@ class Sender(threading.Thread):
             while not self._stopping:
                 self._woken.clear()
                 pause = max(self._retry_at, self._asked_to_wait_until) - time.monotonic()
-                if pause > 0 or not self._work(destination):
+                busy = pause <= 0 and self._work(destination)
+                self._free_at = time.monotonic()
+                if not busy:
                     self._woken.wait(min(pause, TEND_SECONDS) if pause > 0 else TEND_SECONDS)
+            if self._leaving:
+                try:
+                    destination.leave()
+                except (SendError, StoreError) as error:
+                    log.warning("%s may still hold the names that it was sent: %s", self.name, error)
 
     def _work(self, destination: Destination) -> bool:
         """False if there was nothing to do."""
         try:
-            self._remove_sent()
             destination.keep_up()
-            busy = self._send_newest(destination)
+            if waiting := self._outbox.next(self.name):
+                self._try(destination, waiting)
+            elif time.monotonic() >= self._ping_due and not self._outbox.longest_wait(self.name):
+                destination.ping()
+                self._note_success()
+            else:
+                return False
         except SendError as error:
-            self._back_off(str(error), error.wait)
-        except (StoreError, OSError) as error:
-            self._back_off(f"the outbox cannot be used: {error}")
-        else:
-            if self._problem and not busy:
-                log.info("alerts to %s work again", self.name)
-                self._problem = ""
-            self._pause = 0
-            return busy
+            self._note_failure(error)
+            self._back_off()
         return True
 
-    def _send_newest(self, destination: Destination) -> bool:
-        self._set_aside = {delivery: until for delivery, until in self._set_aside.items() if until > time.monotonic()}
-        newest = self._outbox.newest(self.name, self._set_aside)
-        if newest is None:
-            return False
-        try:
-            self._send(destination, newest)
-        except SendError as error:
-            # A refusal may be meant for this alert alone. Trying another tells, and keeps it from blocking the rest.
-            other = (
-                error.refused and not error.wait and self._outbox.at_random(self.name, [newest.id, *self._set_aside])
-            )
-            if not other:
-                raise
-            self._send(destination, other)
-            self._retry_or_set_aside(destination, newest)
-        return True
-
-    def _retry_or_set_aside(self, destination: Destination, waiting: Waiting) -> None:
+    def _try(self, destination: Destination, waiting: Waiting) -> None:
+        if waiting.doubts and not self._answered:
+            destination.ping(in_doubt=True)  # a server that has frozen must not use up the alert's tries
         try:
             self._send(destination, waiting)
         except SendError as error:
-            if not error.refused or error.wait:
+            self._answered = False
+            if not (error.refused or error.in_doubt):
                 raise
-            log.warning("%s takes other alerts but not event %s: %s", self.name, waiting.event["id"], error)
-            self._set_aside[waiting.id] = time.monotonic() + SET_ASIDE_SECONDS
+            self._set_aside(waiting, error.in_doubt)
+            if waiting.failures > 1:
+                raise
+            self._note_failure(error)  # with no pause yet: the fault may lie with this alert alone
 
     def _send(self, destination: Destination, waiting: Waiting) -> None:
-        late = time.time() - waiting.queued_at > self.late_after
-        destination.send(Alert(waiting.event, waiting.snapshot, late))
-        self._metrics.sent.labels(self.name).inc()
-        self._metrics.delay.labels(self.name).observe(max(0, time.time() - waiting.queued_at))
-        self._taken = waiting.id
-        self._remove_sent()
+        try:
+            contents = self._outbox.contents(waiting)
+        except StoreError as error:
+            raise SendError(f"an alert cannot be read from the store: {error}", refused=True) from None
+        if contents:
+            event, snapshot = contents
+            age = max(time.time() - events.unix_time(event), time.monotonic() - waiting.known_since)
+            try:
+                destination.send(Alert(event, snapshot, age > self.late_after, waiting.progress))
+            except SendError:
+                raise
+            except Exception as error:  # noqa: BLE001 (or an alert that trips a library up would stop all the others)
+                raise SendError(f"sending raised {type(error).__name__}", in_doubt=True) from None
+            self._metrics.sent.labels(self.name).inc()
+            self._metrics.delay.labels(self.name).observe(max(0, time.time() - waiting.queued_at))
+            self._answered = True
+            self._note_success()
+        self._outbox.settle(self.name, [waiting])
 
-    def _remove_sent(self) -> None:
-        # Remembered until it succeeds, or a full disk would have the same alert sent over and over.
-        if self._taken is not None:
-            self._outbox.remove(self._taken)
-            self._taken = None
+    def _set_aside(self, waiting: Waiting, in_doubt: bool) -> None:
+        waiting.failures += 1
+        waiting.doubts += in_doubt
+        rest = min(FIRST_PAUSE * 2 ** min(waiting.failures - 1, 10), LONGEST_PAUSE)
+        if waiting.doubts == MAX_DOUBTS:
+            self._metrics.count_expired(self.name, "unconfirmed", self._outbox.settle(self.name, [waiting]))
+        elif in_doubt and waiting.doubts == MAX_DOUBTS - 1:
+            rest = LAST_DOUBT_TIMEOUTS * self.settings.timeout_seconds
+        waiting.rests_until = time.monotonic() + rest
 
-    def _back_off(self, problem: str, wait: float = 0) -> None:
+    def _note_success(self) -> None:
+        if self._failure:
+            log.info("alerts to %s work again", self.name)
+        self._failure, self._pause, self._ping_due = "", 0.0, time.monotonic() + PING_SECONDS
+
+    def _note_failure(self, error: SendError) -> None:
         self._metrics.failures.labels(self.name).inc()
-        if problem != self._problem:
-            log.warning("alerts to %s are held and will be retried: %s", self.name, problem)
-            self._problem = problem
-        self._pause = min(max(2 * self._pause, FIRST_PAUSE), LONGEST_PAUSE)
+        if str(error) != self._failure:
+            log.warning("alerts to %s are held and will be retried: %s", self.name, error)
+        self._failure, self._ping_due = str(error), 0.0
+        self._asked_to_wait_until = time.monotonic() + error.wait
+
+    def _back_off(self) -> None:
+        longest = LONGEST_PAUSE if self._outbox.longest_wait(self.name) else PING_SECONDS
+        self._pause = min(max(2 * self._pause, FIRST_PAUSE), longest)
         self._retry_at = time.monotonic() + self._pause * random.uniform(0.7, 1)
-        self._asked_to_wait_until = time.monotonic() + wait

@@ -28,6 +28,7 @@ COMMANDS = {
     "forget": "erase a person and everything about them",
     "events": "list past events",
     "run": "watch cameras and raise events",
+    "reload": "have the running daemon take up doppeld.toml",
     "scan": "print the events in recordings",
     "verify": "tell whether two photos show the same person",
     "library": "build or describe the reference Library",
@@ -47,6 +48,7 @@ COMMANDS = {
 }
 # Work is spread over processes and threads of our own; the libraries' pools would only spin.
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "NUMBA_NUM_THREADS")
+ERASING_COMMANDS = ("forget", "restore")
 
 
 class Parser(argparse.ArgumentParser):
@@ -79,13 +81,18 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("doppeld").setLevel(logging.INFO)
     parser = Parser(prog="doppeld", description="Face verification for your own cameras.")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary, description=summary, command=name)
     try:
         args = parser.parse_args(argv, argparse.Namespace(home=None, json=False))
         args.home = Home.locate(args.home)
-        sys.exit(args.run(args))
+        status = args.run(args)
+        if args.command in ERASING_COMMANDS:  # a stopped matcher may have left events that it could not store
+            from doppeld.store.spool import drop_erased_people
+
+            drop_erased_people(args.home)
+        sys.exit(status)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:  # as under `| head`; without this, Python complains again as it exits

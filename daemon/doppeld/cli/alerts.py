@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 
 from doppel.errors import DoppelError
-from doppeld.terminal import emit
+from doppeld.terminal import emit, remark
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +17,7 @@ def run(args: argparse.Namespace) -> int:
     from doppeld.alerts.checks import try_destinations
     from doppeld.config.reading import read_config
     from doppeld.config.section import advice
+    from doppeld.transport.control import unapplied_settings
 
     destinations = read_config(args.home.config).alerts.destinations
     if not destinations:
@@ -30,4 +31,7 @@ def run(args: argparse.Namespace) -> int:
             args, dataclasses.asdict(trial), f"{'ok' if trial.ok else 'FAILED':6}  {trial.destination}: {trial.detail}"
         )
         failed |= not trial.ok
-    return int(failed)
+    differences, complaint = unapplied_settings(args.home)
+    if complaint:
+        remark(f"doppeld: {complaint}")
+    return int(failed or "alerts" in differences)

@@ -32,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
 def _checks(args: argparse.Namespace) -> Iterator[Check]:
     from doppeld.config.reading import read_config
     from doppeld.store.database import Store
+    from doppeld.transport.control import unapplied_settings
 
     store = Store(args.home)
     try:
@@ -40,6 +41,11 @@ def _checks(args: argparse.Namespace) -> Iterator[Check]:
         yield Check("settings", "failed", str(error))
         return
     yield Check("settings", "ok", f"{args.home.config} is valid")
+    try:
+        if complaint := unapplied_settings(args.home)[1]:
+            yield Check("running settings", "warning", complaint)  # no failure: `doctor && reload` is the usual order
+    except DoppelError as error:
+        yield Check("running settings", "failed", str(error))
     if args.config_only:
         return
 

@@ -21,7 +21,11 @@ DRAIN_SECONDS = 2.0
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument(
+        "--keep-settings",
+        action="store_true",
+        help="restart on the running settings even after SIGTERM, as it does after a crash",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
     lifecycle = begin(args)
 
     from doppeld.config.cameras import CameraSettings
+    from doppeld.config.running import forget_running_settings
     from doppeld.match.stage import Matcher
     from doppeld.store.database import Store
 
@@ -43,13 +48,15 @@ def run(args: argparse.Namespace) -> None:
         args.home.exclusive("match", "a matcher is already running", lambda: time.monotonic() < deadline),
     ):
         Matcher(store, sources, show).serve(lifecycle)
+        if not args.keep_settings:
+            forget_running_settings(args.home)
 
 
 @contextlib.contextmanager
 def printer(args: argparse.Namespace) -> Iterator[Callable[[events.Event], None]]:
     """Prints events on a thread of its own, so that a pager or a paused terminal holds up no alert."""
     from doppeld.alerts.feeds import Feed
-    from doppeld.match.recorder import MAX_WAITING
+    from doppeld.store.writer import MAX_EVENTS
 
     def show(event: events.Event) -> None:
         with contextlib.suppress(OSError):  # alerts go on when nobody reads the output any more
@@ -58,7 +65,7 @@ def printer(args: argparse.Namespace) -> Iterator[Callable[[events.Event], None]
     # No buffer: Python aborts as it exits if a blocked thread holds the buffer's lock.
     unbuffered = io.FileIO(sys.stdout.fileno(), "w", closefd=False)
     sys.stdout = io.TextIOWrapper(unbuffered, sys.stdout.encoding, sys.stdout.errors)
-    feed = Feed("standard output", contextlib.nullcontext(show), MAX_WAITING)
+    feed = Feed("standard output", contextlib.nullcontext(show), MAX_EVENTS)
     feed.start()
     try:
         yield feed.offer

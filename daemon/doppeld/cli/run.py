@@ -1,9 +1,11 @@
 """doppeld run"""
 
 import argparse
+import contextlib
 import json
 import os
 import signal
+import time
 from pathlib import Path
 
 from doppel.errors import DoppelError
@@ -18,7 +20,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from doppeld.cli.match import SOURCES
-    from doppeld.config.reading import read_config
+    from doppeld.config.running import RunningSettings, forget_running_settings
     from doppeld.processes.lifecycle import Lifecycle
     from doppeld.processes.supervisor import WATCHDOG_SECONDS, Stage, Supervisor, default_workers
     from doppeld.store.database import Store
@@ -26,15 +28,20 @@ def run(args: argparse.Namespace) -> None:
     lifecycle = Lifecycle()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the matcher has yet to read the settings
     Store(args.home).close()
-    config = read_config(args.home.config)
     sources = _named(args.sources)
-    stages = [Stage("capture", ["capture"]), Stage("match", ["match", *["--json"] * args.json])]
-    stages += [Stage(f"rank{n}", ["rank"]) for n in range(config.workers or default_workers())]
+    deadline = time.monotonic() + 0.5  # a command that asks whether a daemon runs holds the lock for an instant
     os.chdir(args.home.path)
-    with (
-        args.home.exclusive("run", "doppeld is already running"),
-        Supervisor(args.home, Path(), stages, {SOURCES: json.dumps(sources)}, WATCHDOG_SECONDS) as supervisor,
-    ):
+    with contextlib.ExitStack() as running:
+        running.enter_context(
+            args.home.exclusive("run", "doppeld is already running", lambda: time.monotonic() < deadline)
+        )
+        if not lifecycle.is_managed:
+            forget_running_settings(args.home)
+        config = RunningSettings(args.home).config
+        stages = [Stage("capture", ["capture"]), Stage("match", ["match", "--keep-settings", *["--json"] * args.json])]
+        stages += [Stage(f"rank{n}", ["rank"]) for n in range(config.workers or default_workers())]
+        environment = {SOURCES: json.dumps(sources)}
+        supervisor = running.enter_context(Supervisor(args.home, Path(), stages, environment, WATCHDOG_SECONDS))
         signal.signal(signal.SIGHUP, lambda *_: supervisor.send_signal("match", signal.SIGHUP))
         announced = False
         while lifecycle.running():
@@ -44,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
                 lifecycle.ready()
                 count = len(sources or config.cameras)
                 remark(f"Ready, with {count} camera{'s' * (count != 1)}.")
+    forget_running_settings(args.home)
 
 
 def _named(sources: list[str]) -> dict[str, str]:

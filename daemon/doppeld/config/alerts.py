@@ -21,7 +21,9 @@ Names = Annotated[list[Name], Field(min_length=1)]
 
 class Rule(Section):
     to: Names | None = None
-    events: list[Kind] = Field(default=["match", "possible", "camera.down", "camera.up", "unwatched"], min_length=1)
+    events: list[Kind] = Field(
+        default=["match", "possible", "camera.down", "camera.up", "unwatched", "degraded", "recovered"], min_length=1
+    )
     groups: Names | None = None
     cameras: Names | None = None
     zones: Names | None = None

@@ -12,10 +12,16 @@ from doppeld.config.section import File, Section, SettingError
 TopicLevel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
-class Server(Section):
+class Receiver(Section):
+    timeout_seconds: float = Field(default=30, ge=1, le=600)
+    """How long it may take to answer."""
+
+
+class Server(Receiver):
     """Something that doppeld connects to, with or without TLS."""
 
     schemes: ClassVar[tuple[str, str]] = ("http", "https")
+    ports: ClassVar[tuple[int, int]] = (80, 443)
 
     url: SecretStr
     ca_certificate: File | None = None
@@ -25,6 +31,11 @@ class Server(Section):
     @property
     def is_encrypted(self) -> bool:
         return urlsplit(self.url.get_secret_value()).scheme == self.schemes[1]
+
+    @property
+    def address(self) -> tuple[str, int]:
+        parts = urlsplit(self.url.get_secret_value())
+        return parts.hostname or "", parts.port or self.ports[self.is_encrypted]
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
@@ -57,6 +68,7 @@ class HttpServer(Server):
 class WebhookSettings(HttpServer):
     type: Literal["webhook"]
     secret: SecretStr | None = None
+    content_type: Literal["application/json", "application/cloudevents+json"] = "application/json"
 
     @property
     def signing_key(self) -> bytes | None:
@@ -81,6 +93,7 @@ class AlertmanagerSettings(HttpServer):
 
 class MqttSettings(Server):
     schemes: ClassVar[tuple[str, str]] = ("mqtt", "mqtts")
+    ports: ClassVar[tuple[int, int]] = (1883, 8883)
 
     type: Literal["mqtt"]
     username: str | None = None
@@ -100,7 +113,7 @@ class MqttSettings(Server):
         return self
 
 
-class AppriseSettings(Section):
+class AppriseSettings(Receiver):
     type: Literal["apprise"]
     url: SecretStr = Field(min_length=1)
     snapshots: bool = True

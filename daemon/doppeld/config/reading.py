@@ -43,23 +43,36 @@ SLIPS = {
 
 
 def read_config(path: Path) -> Config:
+    return check_table(read_table(path), path)
+
+
+def parse_config(text: str, path: Path) -> Config:
+    """The settings that ``text`` would give if it were saved at ``path``."""
+    return check_table(_parse_table(text, path), path)
+
+
+def read_table(path: Path) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8") as file:
-            return parse_config(file.read(MAX_LENGTH + 1), path)
+            return _parse_table(file.read(MAX_LENGTH + 1), path)
     except OSError as error:
         raise DoppelError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise DoppelError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
 
 
-def parse_config(text: str, path: Path) -> Config:
-    """The settings that ``text`` would give if it were saved at ``path``."""
+def check_table(table: dict[str, Any], path: Path) -> Config:
+    try:
+        return Config.model_validate(table, context={"folder": path.parent})
+    except ValidationError as error:
+        raise DoppelError(f"{path}: {_explain(error.errors()[0])}") from None
+
+
+def _parse_table(text: str, path: Path) -> dict[str, Any]:
     if len(text) > MAX_LENGTH:
         raise DoppelError(f"{path} is longer than {MAX_LENGTH:,} characters")
     try:
-        return Config.model_validate(tomllib.loads(text.removeprefix("\ufeff")), context={"folder": path.parent})
-    except ValidationError as error:
-        raise DoppelError(f"{path}: {_explain(error.errors()[0])}") from None
+        return tomllib.loads(text.removeprefix("\ufeff"))
     except ValueError as error:
         raise DoppelError(f"{path} is not valid TOML: {error}{_slip(text, str(error))}") from None
     except RecursionError:

@@ -5,7 +5,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import zmq
 
@@ -33,6 +33,14 @@ class Ranked(NamedTuple):
     peer: bytes
     waited: float
     """Seconds that it spent here."""
+
+
+class Asked(NamedTuple):
+    request: wire.SettingsRequest
+    peer: bytes
+
+
+Item: TypeAlias = Ranked | Asked | wire.Report | wire.Observation
 
 
 class _Pending(NamedTuple):
@@ -96,7 +104,15 @@ class Hub:
     def answer(self, ranked: Ranked, crop_requests: dict[int, CropRequest], preview: bool) -> None:
         self._send(ranked.peer, wire.Feedback(ranked.look.number, crop_requests, preview))
 
-    def turn(self, timeout: float) -> Iterator[Ranked | wire.Report | wire.Observation]:
+    def reply(self, asked: Asked, state: wire.SettingsState) -> None:
+        self._send(asked.peer, state)
+
+    def longest_wait(self) -> float:
+        """Of the looks whose crops are not ranked yet."""
+        now = time.monotonic()
+        return now - min((looks[0].arrived for looks in self._pending.values() if looks), default=now)
+
+    def turn(self, timeout: float) -> Iterator[Item]:
         """Wait up to ``timeout`` for messages, and yield what is ready."""
         self._socket.poll(round(timeout * 1000))
         for peer, node, message in self._messages():
@@ -112,6 +128,8 @@ class Hub:
                 self._greet(peer, node, message, now)
             elif isinstance(message, wire.Fetch):
                 self._send_chunk(peer, message)
+            elif isinstance(message, wire.SettingsRequest) and node is None:
+                yield Asked(message, peer)
         now = time.monotonic()
         self.dispatcher.turn(now)
         for camera, looks in list(self._pending.items()):

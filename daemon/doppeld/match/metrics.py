@@ -18,14 +18,15 @@ from doppel.visits.decisions import Reason
 from doppeld import config
 from doppeld.match.dispatch import Dispatcher
 from doppeld.status import Status
+from doppeld.store.writer import Writer
 
 FRAME_FATES = ("decoded", "idle", "shed", "corrupt")
 STAGES = ("capture", "queue", "rank", "match", "store", "alert")
 
 
 class Metrics(Collector):
-    def __init__(self, status: Status, dispatcher: Dispatcher) -> None:
-        self._status, self._dispatcher = status, dispatcher
+    def __init__(self, status: Status, dispatcher: Dispatcher, writer: Writer) -> None:
+        self._status, self._dispatcher, self._writer = status, dispatcher, writer
         self.people = 0
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
@@ -33,9 +34,6 @@ class Metrics(Collector):
         registry.register(self)
         self.frames = Counter("doppeld_frames", "Frames, by what became of them", ["camera", "fate"], registry=registry)
         self.crops = Counter("doppeld_crops", "Crops that were ranked", ["camera"], registry=registry)
-        self.dropped_events = Counter(
-            "doppeld_events_dropped", "Events lost while the store could not be written", registry=registry
-        )
         self.tracks = Counter(
             "doppeld_tracks", "Visits, by outcome and reason", ["camera", "outcome", "reason"], registry=registry
         )
@@ -48,7 +46,7 @@ class Metrics(Collector):
         )
         self.latency = Histogram(
             "doppeld_stage_latency_seconds",
-            "Time spent in each stage; for alert, from the deciding frame's arrival to the stored match",
+            "Time spent in each stage; for alert, from the deciding frame's arrival to the raised match",
             ["stage"],
             buckets=(0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1, 3, 10),
             registry=registry,
@@ -78,7 +76,7 @@ class Metrics(Collector):
             last_frame.add_metric([name], camera.last_frame_at)
         depth = GaugeMetricFamily("doppeld_queue_depth", "Crops or events waiting for a stage", labels=["stage"])
         depth.add_metric(["rank"], self._status.queued_crops)
-        depth.add_metric(["store"], self._status.queued_events)
+        depth.add_metric(["store"], self._writer.waiting_events)
         lost = CounterMetricFamily("doppeld_lost_jobs", "Crops on which a worker was lost", labels=["fate"])
         lost.add_metric(["redone"], self._dispatcher.redone)
         lost.add_metric(["abandoned"], self._dispatcher.abandoned)
@@ -87,6 +85,11 @@ class Metrics(Collector):
             last_frame,
             depth,
             lost,
+            CounterMetricFamily(
+                "doppeld_events_dropped",
+                "Events lost while the store could not be written",
+                self._writer.dropped_events,
+            ),
             GaugeMetricFamily("doppeld_workers", "Ranking workers that are alive", self._status.workers),
             GaugeMetricFamily("doppeld_watchlist_people", "People on the watchlist", self.people),
             GaugeMetricFamily("doppeld_store_up", "Whether events can be stored", not self._status.store_problem),

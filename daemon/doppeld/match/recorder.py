@@ -1,6 +1,5 @@
-"""Commit events, with their deliveries, off the matcher's loop; and note how long the matcher has watched."""
+"""Take events off the matcher's loop, and hand them to the store and to the alerts, which do not wait long for it."""
 
-import logging
 import threading
 import time
 from collections import deque
@@ -10,26 +9,19 @@ from typing import NamedTuple
 from doppel.faces.face import Face
 from doppeld import codec, events
 from doppeld.alerts.delivery import Delivery
-from doppeld.config.console import Retention
 from doppeld.match.findings import Amendment
 from doppeld.match.metrics import Metrics
 from doppeld.status import Status
-from doppeld.store.amendments import amend_event
-from doppeld.store.database import Store
-from doppeld.store.errors import StoreError
-from doppeld.store.events import add_event
+from doppeld.store.changes import Amended, Watched, naming_erased_people, new_events
 from doppeld.store.faces import StoredFace, pack_snapshot
-from doppeld.store.retention import sweep
+from doppeld.store.writer import Writer
 from doppeld.transport import wire
 
-log = logging.getLogger(__name__)
-
-MAX_WAITING = 10_000
-"""Events held in memory while the store cannot be written. Past this, the oldest that name nobody go."""
-MAX_WAITING_WITH_CROPS = 300
+MAX_PICTURED = 300
+"""With this many events waiting in memory, new ones go without pictures."""
 BATCH = 100
 MARK_INTERVAL = 5.0
-SWEEP_INTERVAL = 60.0
+STOP_SECONDS = 3.0
 
 
 class _Entry(NamedTuple):
@@ -43,100 +35,79 @@ class _Entry(NamedTuple):
 class Recorder(threading.Thread):
     def __init__(
         self,
-        store: Store,
-        retention: Retention,
+        writer: Writer,
         delivery: Delivery,
         status: Status,
         metrics: Metrics,
-        listeners: Sequence[Callable[[events.Event], object]],
+        show: Callable[[events.Event], object],
     ) -> None:
         super().__init__(name="recorder", daemon=True)
-        self.retention = retention
-        self._store, self._delivery, self._status, self._metrics = store, delivery, status, metrics
-        self._listeners = [delivery.announce, *listeners]
+        self._writer, self._delivery, self._status, self._metrics, self._show = writer, delivery, status, metrics, show
         self._waiting: deque[_Entry] = deque()
-        self._amendments: deque[Amendment] = deque(maxlen=MAX_WAITING_WITH_CROPS)
-        self._changed = threading.Condition()
+        self._amendments: deque[Amendment] = deque(maxlen=MAX_PICTURED)
+        self._woken = threading.Event()
         self._stopping = False
-        self._mark_due = self._sweep_due = 0.0
-        if watched_until := store.setting("watched_until"):
+        self._mark_due = 0.0
+        marks = [change.until for change in writer.waiting() if isinstance(change, Watched)]
+        if watched_until := marks[0] if marks else writer.store.setting("watched_until"):
             self.record(events.unwatched(float(watched_until), time.time()))
 
     def record(self, event: events.Event, crops: Sequence[wire.Crop] = (), age: float | None = None) -> None:
-        named = event["type"] in ("doppeld.match", "doppeld.possible")
-        pictured = (named or self.retention.unknown_face_hours) and len(self._waiting) < MAX_WAITING_WITH_CROPS
-        with self._changed:
-            if len(self._waiting) >= MAX_WAITING:
-                spare = next((e for e in self._waiting if e.event["type"] != "doppeld.match"), self._waiting[0])
-                self._waiting.remove(spare)
-                self._metrics.dropped_events.inc()
-            self._waiting.append(_Entry(event, crops if pictured else (), time.monotonic(), age))
-            self._changed.notify()
+        pictured = events.people_named(event) or self._writer.retention.unknown_face_hours
+        self._waiting.append(_Entry(event, crops if pictured else (), time.monotonic(), age))
+        self._woken.set()
 
     def amend(self, amendment: Amendment) -> None:
-        with self._changed:
-            self._amendments.append(amendment)
-            self._changed.notify()
+        self._amendments.append(amendment)
+        self._woken.set()
 
     def stop(self) -> None:
-        with self._changed:
-            self._stopping = True
-            self._changed.notify()
-        self.join(5)
-        if self._waiting:
-            log.error("%d events could not be stored", len(self._waiting))
+        self._stopping = True
+        self._woken.set()
+        self.join(STOP_SECONDS)
+        if not self.is_alive():  # if it died, it may have left some
+            self._finish()
 
     def run(self) -> None:
-        while self._waiting or self._amendments or not self._stopping:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._amendments or self._stopping, 1.0)
-                batch = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
-            try:
-                self._commit(batch)
-                batch = []
-                self._commit_amendments()
-                if time.monotonic() >= self._sweep_due and not self._stopping:
-                    done = sweep(self._store, self.retention, self._status.clock.now())
-                    self._sweep_due = time.monotonic() + (SWEEP_INTERVAL if done else 1)
-            except (StoreError, OSError) as error:
-                with self._changed:
-                    self._waiting.extendleft(reversed(batch))
-                if not self._status.store_problem:
-                    log.error("Cannot write to the store (%s); events wait in memory until that is mended", error)
-                self._status.store_problem, self._mark_due = str(error), 0.0
-                time.sleep(1)
-            self._status.queued_events = len(self._waiting)
+        while not self._stopping:
+            self._woken.clear()
+            self._status.recorded_at = time.monotonic()
+            if not self._turn():
+                self._woken.wait(0.5)
 
-    def _commit_amendments(self) -> None:
-        """Only while no event waits: each needs its own event stored first, and none may hold up an alert."""
-        while True:
-            with self._changed:
-                if self._waiting or not self._amendments:
-                    return
-                event_id, afterword, crops = self._amendments.popleft()
-            amend_event(self._store, event_id, afterword, _snapshots(crops))
+    def _finish(self) -> None:
+        self._mark_due = 0.0
+        while self._turn():
+            pass
 
-    def _commit(self, batch: list[_Entry]) -> None:
-        if not batch and time.monotonic() < self._mark_due and not self._stopping:
+    def _turn(self) -> bool:
+        """False if there was nothing to do. An amendment needs its event first, and may hold up no alert."""
+        amendments = len(self._amendments)  # first, so that the events of these are in the queue by now
+        if self._waiting or time.monotonic() >= self._mark_due:
+            self._raise([self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))])
+        elif amendments:
+            event_id, afterword, crops = self._amendments.popleft()
+            self._writer.submit(Amended(event_id, afterword, self._snapshots(crops)))
+        else:
+            return False
+        return True
+
+    def _raise(self, batch: list[_Entry]) -> None:
+        raised = [self._delivery.route(entry.event, self._snapshots(entry.crops), time.time()) for entry in batch]
+        self._mark_due = time.monotonic() + MARK_INTERVAL
+        self._writer.submit(*raised, Watched(time.time(), self._status.clock.saved()))
+        if not batch:
             return
-        snapshots = [_snapshots(entry.crops) for entry in batch]
-        stored = []
-        with self._store.write():
-            for entry, faces in zip(batch, snapshots, strict=True):
-                if add_event(self._store, entry.event, faces, self.retention):
-                    self._delivery.enqueue(entry.event)
-                    stored.append(entry)
-            self._store.set_setting("watched_until", repr(time.time()))
-            self._store.set_setting("expiry_clock", self._status.clock.saved())
-        self._status.store_problem, self._mark_due = "", time.monotonic() + MARK_INTERVAL
-        for entry in stored:
-            waited = time.monotonic() - entry.queued
-            self._metrics.latency.labels("store").observe(waited)
-            if entry.age is not None and entry.event["type"] == "doppeld.match":
-                self._metrics.latency.labels("alert").observe(entry.age + waited)
-            for listener in self._listeners:
-                listener(entry.event)
+        self._writer.flush()
+        erased = naming_erased_people(self._writer.store, new_events(raised))
+        for entry, new in zip(batch, raised, strict=True):
+            if new.event_id not in erased:
+                self._delivery.release(new)
+                self._show(new.event)
+                if entry.age is not None and entry.event["type"] == "doppeld.match":
+                    self._metrics.latency.labels("alert").observe(entry.age + time.monotonic() - entry.queued)
 
-
-def _snapshots(crops: Sequence[wire.Crop]) -> list[StoredFace]:
-    return [pack_snapshot(codec.decode(crop.face, Face)) for crop in crops]
+    def _snapshots(self, crops: Sequence[wire.Crop]) -> list[StoredFace]:
+        if self._writer.waiting_events >= MAX_PICTURED:
+            return []
+        return [pack_snapshot(codec.decode(crop.face, Face)) for crop in crops]

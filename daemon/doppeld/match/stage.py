@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import signal
+import threading
 import time
 from collections.abc import Callable, Mapping
 
@@ -13,18 +14,24 @@ from doppeld.alerts.delivery import Delivery
 from doppeld.clock import ExpiryClock
 from doppeld.config import Config
 from doppeld.config.cameras import CameraSettings
-from doppeld.config.reading import read_config
+from doppeld.config.running import RunningSettings
 from doppeld.match.cameras import Cameras
 from doppeld.match.enrolled import WatchlistReloader
+from doppeld.match.faults import Faults
 from doppeld.match.findings import Finding
-from doppeld.match.hub import Hub, Ranked
+from doppeld.match.hub import Asked, Hub, Item, Ranked
 from doppeld.match.judge import Judge
 from doppeld.match.metrics import FRAME_FATES, Metrics, MetricsServer
 from doppeld.match.recorder import Recorder
+from doppeld.match.upkeep import Upkeep
 from doppeld.processes.lifecycle import Lifecycle
+from doppeld.processes.threads import ThreadWatch
 from doppeld.status import Status
+from doppeld.store.changes import NewEvent
 from doppeld.store.database import Store
+from doppeld.store.errors import StoreError
 from doppeld.store.events import cameras_left_down
+from doppeld.store.writer import Writer
 from doppeld.transport import wire
 from doppeld.transport.gate import Gate
 from doppeld.transport.link import LOCAL_ADDRESS
@@ -36,7 +43,6 @@ JOB_DEADLINE = 1.5
 REVIEW_INTERVAL = 0.5
 WORKER_PATIENCE = 8.0
 """Cameras start once a worker is ready, or after this many seconds without."""
-RESTART_ONLY = ("workers", "metrics", "nodes")
 
 
 class Matcher:
@@ -45,18 +51,25 @@ class Matcher:
     ) -> None:
         """If there are ``sources``, they are watched in place of the configured cameras."""
         self._store, self._sources = store, sources
-        self._config = config = self._read_config()
+        self._settings = RunningSettings(store.home)
+        self._config = config = self._running_config()
         self._status = Status(looped_at=time.monotonic(), clock=ExpiryClock(store.setting("expiry_clock")))
         self._reloader = WatchlistReloader(store, config.method, config.provider)
         self._enrolled = self._reloader.enrolled
         self._hub = Hub(store.home, self._enrolled.models, self._enrolled.fingerprint, JOB_DEADLINE)
-        self._metrics = Metrics(self._status, self._hub.dispatcher)
-        self._delivery = Delivery(store, config, self._status, self._metrics.registry)
+        self._writer = Writer(store, config.retention)
+        self._metrics = Metrics(self._status, self._hub.dispatcher, self._writer)
+        self._delivery = Delivery(self._writer, config, self._status, self._metrics.registry)
         self._web = WebServer(store, config, self._status)
-        self._recorder = Recorder(
-            store, config.retention, self._delivery, self._status, self._metrics, (show, self._web.announce)
-        )
-        self._cameras = Cameras(self._status, self._recorder.record, cameras_left_down(store, config.cameras))
+        self._writer.on_stored = self._announce
+        self._recorder = Recorder(self._writer, self._delivery, self._status, self._metrics, show)
+        self._upkeep = Upkeep(self._writer, self._status)
+        self._faults = Faults(self._writer, self._status, self._recorder.record)
+        left_down = []
+        with contextlib.suppress(StoreError):  # a damaged history must not keep the cameras from being watched
+            left_down = cameras_left_down(store, config.cameras)
+        self._cameras = Cameras(self._status, self._recorder.record, left_down)
+        self._watch: ThreadWatch | None = None
         self._judges: dict[str, Judge] = {}
         # Looking a series up costs more than adding to it.
         self._latency = functools.cache(self._metrics.latency.labels)
@@ -81,6 +94,9 @@ class Matcher:
                 )
                 if self._reloader.enrolled is not self._enrolled:
                     self._change_enrolled()
+                if self._status.reload_wanted.is_set():
+                    self._status.reload_wanted.clear()
+                    self._reload()
                 if self._status.looped_at >= review_due or first_worker:
                     review_due = self._status.looped_at + REVIEW_INTERVAL
                     self._review()
@@ -94,10 +110,17 @@ class Matcher:
             log.info("Nodes: %s", self._hub.admit(gate))
         server = running.enter_context(MetricsServer(self._config.metrics, self._metrics.registry, self._status))
         self._review()
-        for service in (self._web, self._delivery, self._recorder):
+        threads = threading.enumerate()  # so far, all are meant to last
+        for service in (self._web, self._writer, self._upkeep, self._delivery, self._recorder):
             service.start()
             running.callback(service.stop)
         self._reloader.start()
+        threads += [self._writer, self._recorder, self._reloader]
+        self._watch = ThreadWatch([*threads, *self._web.threads, *self._upkeep.threads, *self._delivery.threads])
+        self._save_settings()
+        if (state := self._settings_state()).refusal or state.differences:
+            self._status.settings_refused = True
+            log.warning("Restarted on the settings that last ran; `doppeld reload` takes up those in doppeld.toml")
         log.info("Metrics: %s", server.url)
         if self._web.url:
             log.info("Console: %s", self._web.url)
@@ -114,8 +137,10 @@ class Matcher:
         for camera in list(self._judges):
             self._conclude(camera)
 
-    def _take(self, item: Ranked | wire.Report | wire.Observation) -> None:
-        if isinstance(item, wire.Observation):
+    def _take(self, item: Item) -> None:
+        if isinstance(item, Asked):
+            self._hub.reply(item, self._reload() if item.request.reload else self._settings_state())
+        elif isinstance(item, wire.Observation):
             self._latency("rank").observe(item.took)
         elif isinstance(item, wire.Report):
             self._cameras.take(item)
@@ -170,9 +195,6 @@ class Matcher:
         self._enrolled = enrolled
 
     def _review(self) -> None:
-        if self._status.reload_wanted.is_set():
-            self._status.reload_wanted.clear()
-            self._reload()
         for name in self._config.cameras.keys() - self._status.cameras.keys():
             self._metrics.add_camera(name)
         self._metrics.people = len(self._enrolled.watchlist)
@@ -182,26 +204,46 @@ class Matcher:
         self._hub.assign(plans, tell=not self._cameras_start_at)
         for camera in [camera for camera in self._judges if self._cameras.is_silent(camera)]:
             self._conclude(camera)
-        for thread in (self._recorder, self._reloader):
-            if thread.ident and not thread.is_alive():
-                raise DoppelError(f"the matcher's {thread.name} thread has died")
+        self._status.crops_waited = self._hub.longest_wait()
+        if self._watch:
+            self._upkeep.review()
+            self._faults.review(self._config.alerts)
+            self._save_settings()
+            self._watch.review({"recorder": self._status.recorded_at, "console": self._web.served_at})
 
-    def _reload(self) -> None:
+    def _announce(self, new: NewEvent) -> None:
+        self._metrics.latency.labels("store").observe(max(0, time.time() - new.raised_at))
+        self._web.announce(new.event)
+
+    def _reload(self) -> wire.SettingsState:
         try:
-            config = self._read_config()
-            self._delivery.reconfigure(config)
-            self._web.reconfigure(config)
+            self._settings.reload()
         except DoppelError as error:
             self._status.settings_refused = True
             log.error("Keeping the old settings: %s", error)
-            return
+            return wire.SettingsState(refusal=str(error))
         self._status.settings_refused = False
-        if changed := [key for key in RESTART_ONLY if getattr(config, key) != getattr(self._config, key)]:
-            log.warning("A change to %s takes effect at the next start", " and ".join(changed))
-        self._config, self._recorder.retention = config, config.retention
+        self._config = config = self._running_config()
+        self._delivery.reconfigure(config)
+        self._web.reconfigure(config)
+        self._writer.retention = config.retention
         self._reloader.method, self._reloader.provider = config.method, config.provider
+        self._review()
+        if (state := self._settings_state()).differences:
+            log.warning("A change to %s takes effect at the next start", " and ".join(state.differences))
         log.info("Settings reloaded")
+        return state
 
-    def _read_config(self) -> Config:
-        config = read_config(self._store.home.config)
+    def _settings_state(self) -> wire.SettingsState:
+        try:
+            return wire.SettingsState(differences=self._settings.differences())
+        except DoppelError as error:
+            return wire.SettingsState(refusal=str(error))
+
+    def _save_settings(self) -> None:
+        with contextlib.suppress(OSError):  # on a full disk, the next review tries again
+            self._settings.save()
+
+    def _running_config(self) -> Config:
+        config = self._settings.config
         return config.model_copy(update={"cameras": self._sources}) if self._sources else config

@@ -8,6 +8,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from doppeld.processes.output import unblock_standard_error
+
 WATCHDOG_INTERVAL = 0.5
 
 
@@ -18,11 +20,17 @@ class Lifecycle:
     """
 
     def __init__(self) -> None:
+        unblock_standard_error()
         self._address = os.environ.get("NOTIFY_SOCKET", "")
         self._due = 0.0
         self._stopping = False
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self.stop())
+
+    @property
+    def is_managed(self) -> bool:
+        """Whether systemd or a container's runtime started it, and so may be restarting it."""
+        return bool(self._address) or os.getpid() == 1
 
     def running(self) -> bool:
         """The work loop's condition. It feeds the watchdog, so a stuck loop goes silent."""

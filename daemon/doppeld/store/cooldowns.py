@@ -13,14 +13,10 @@ class Cooldown(NamedTuple):
     zone: str
 
 
-def is_running(store: Store, cooldown: Cooldown, seen_at: float, seconds: float) -> bool:
-    # Bounded on both sides: a clock that is set back must not silence a rule until it has caught up.
-    row = store.db.execute(
-        """SELECT 1 FROM cooldowns WHERE person_id IS ? AND rule = ? AND type = ? AND camera = ? AND zone = ?
-           AND alerted_at > ? AND alerted_at < ?""",
-        (*cooldown, seen_at - seconds, seen_at + seconds),
-    ).fetchone()
-    return row is not None
+def started(store: Store) -> dict[Cooldown, float]:
+    """When each last began."""
+    rows = store.db.execute("SELECT person_id, rule, type, camera, zone, alerted_at FROM cooldowns ORDER BY rowid")
+    return {Cooldown(*row[:-1]): row["alerted_at"] for row in rows}
 
 
 def start(store: Store, cooldown: Cooldown, seen_at: float) -> None:

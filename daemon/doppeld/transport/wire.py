@@ -167,7 +167,33 @@ class Refusal(Tagged, frozen=True):
     """The matcher's answer to a node whose key has been revoked."""
 
 
-Message: TypeAlias = Hello | Setup | Look | Report | Feedback | Job | Observation | Fetch | Chunk | Refusal
+class SettingsRequest(Tagged, frozen=True):
+    """From a command on the matcher's own host."""
+
+    reload: bool
+
+
+class SettingsState(Tagged, frozen=True):
+    refusal: str = ""
+    """What is wrong with doppeld.toml, if anything."""
+    differences: list[str] = []
+    """The keys and tables in which it differs from the running settings."""
+
+
+Message: TypeAlias = (
+    Hello
+    | Setup
+    | Look
+    | Report
+    | Feedback
+    | Job
+    | Observation
+    | Fetch
+    | Chunk
+    | Refusal
+    | SettingsRequest
+    | SettingsState
+)
 
 
 def encode(message: Message) -> bytes:
@@ -186,6 +212,8 @@ def open_socket(kind: int) -> "zmq.Socket[bytes]":
     socket.linger = 0
     socket.maxmsgsize = MAX_MESSAGE_BYTES
     socket.sndhwm = socket.rcvhwm = 100
-    socket.heartbeat_ivl, socket.heartbeat_timeout = 1000, 10_000
+    # TCP notices a peer that has gone. With ZeroMQ's heartbeats, libzmq 4.3 aborts if one fails on a full queue.
+    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 2, 1
+    socket.tcp_maxrt = 10_000
     socket.connect_timeout = 3000  # or, after a partition, TCP's own retries would be minutes apart
     return socket

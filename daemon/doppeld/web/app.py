@@ -3,14 +3,16 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from doppel.errors import DoppelError
+from doppeld.config.section import advice
 from doppeld.installation.enrolment import ResemblanceError
 from doppeld.store.errors import ConflictError, NotFoundError, StoreUnavailableError
 from doppeld.web import pages
@@ -21,6 +23,16 @@ from doppeld.web.rendering import render
 from doppeld.web.site import Site
 
 _STATUSES = {NotFoundError: 404, ConflictError: 409, ResemblanceError: 428}
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"description": meaning, "content": {"application/json": {"schema": Refusal.model_json_schema()}}}
+    for status, meaning in ((422, "A bad value"), ("default", "Another refusal"))
+}
 
 
 def create_app(site: Site) -> ASGIApp:
@@ -35,7 +47,7 @@ def create_app(site: Site) -> ASGIApp:
     )
     app.state.site = site
     for module in (events, people, groups, cameras, comparisons, accounts):
-        app.include_router(module.router, prefix="/api")
+        app.include_router(module.router, prefix="/api", dependencies=[Depends(_check_query)], responses=_REFUSALS)
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("doppeld.web", "static")]))
 
@@ -44,6 +56,16 @@ def create_app(site: Site) -> ASGIApp:
         return app.openapi()
 
     return Guard(app, site)
+
+
+async def _check_query(request: Request) -> None:
+    """A misspelt filter would otherwise select everything."""
+    if request.query_params and request.state.user:
+        path = "/api" + request.scope["route"].path_format.removeprefix("/api")
+        operation = request.app.openapi()["paths"][path][request.method.lower()]
+        known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+        if unknown := [name for name in request.query_params if name not in known]:
+            raise DoppelError(f"{unknown[0][:100]}: unknown parameter; {advice(unknown[0], known)}")
 
 
 async def _refuse(request: Request, error: Any) -> Response:

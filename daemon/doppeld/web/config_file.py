@@ -8,9 +8,12 @@ from typing import Any
 import tomlkit
 
 from doppel.errors import DoppelError
+from doppeld.config import Config
 from doppeld.config.reading import parse_config
+from doppeld.config.running import RESTART_ONLY, differences
 from doppeld.home import replace_file
 from doppeld.store import audit
+from doppeld.store.errors import ConflictError
 from doppeld.web.site import Site
 
 _editing = threading.Lock()
@@ -23,7 +26,7 @@ def edited_tables(site: Site, key: str, actor: str, action: str, detail: str) ->
     with _editing:
         try:
             text = path.read_text("utf-8-sig")
-            parse_config(text, path)
+            _refuse_unapplied(site.config, parse_config(text, path), key)
             document = tomlkit.parse(text)
             yield document.setdefault(key, tomlkit.table(is_super_table=True))
             text = tomlkit.dumps(document)
@@ -34,3 +37,13 @@ def edited_tables(site: Site, key: str, actor: str, action: str, detail: str) ->
         site.config = config
     audit.record(site.store, actor, action, detail=detail)
     site.status.reload_wanted.set()
+
+
+def _refuse_unapplied(running: Config, saved: Config, key: str) -> None:
+    """The reload would take up the whole file, and with it somebody's unfinished edit."""
+    # The cameras of `doppeld run SOURCE` always differ from the file's.
+    if unapplied := set(differences(running, saved)) - {key, "cameras", *RESTART_ONLY}:
+        raise ConflictError(
+            f"doppeld.toml has changes to {', '.join(sorted(unapplied))} that are not running: "
+            "finish them and run `doppeld reload` first"
+        )

@@ -1,12 +1,14 @@
 """Serve the console from a thread of the matcher's process."""
 
 import logging
+import math
 import os
 import secrets
 import selectors
 import socket
 import ssl
 import threading
+import time
 from typing import TYPE_CHECKING
 
 from doppel.errors import DoppelError
@@ -30,7 +32,9 @@ class WebServer:
         self.url: str | None = None
         """None unless it has started."""
         self._site = Site(store, config, status)
-        self._thread: threading.Thread | None = None
+        self.threads: list[threading.Thread] = []
+        self.served_at = math.inf
+        """When its loop last turned, once it has had a visitor."""
         self._server: uvicorn.Server | None = None
 
     def start(self) -> None:
@@ -46,23 +50,22 @@ class WebServer:
             self._site.setup_secret = secrets.token_urlsafe(24)
             log.info("The console has no user yet. Make the first at %s/setup#%s", self.url, self._site.setup_secret)
         stopped, self._stop = socket.socketpair()
-        self._thread = threading.Thread(target=self._serve, args=(listener, stopped, tls), name="console", daemon=True)
-        self._thread.start()
+        thread = threading.Thread(target=self._serve, args=(listener, stopped, tls), name="console", daemon=True)
+        thread.start()
+        self.threads.append(thread)
 
     def stop(self) -> None:
-        if not self._thread:
+        if not self.threads:
             return
         self._site.stopping = True
         self._stop.close()
         self._site.wake_listeners()
         if self._server:
             self._server.should_exit = True
-        self._thread.join(_STOP_SECONDS)
+        self.threads[0].join(_STOP_SECONDS)
 
     def reconfigure(self, config: Config) -> None:
         self._site.config = config
-        if config.console != self._site.console:
-            log.warning("The changes under [console] take effect at the next start.")
 
     def announce(self, event: Event) -> None:
         """Streams read the event from the store, so a slow one neither queues nor loses any."""
@@ -93,11 +96,16 @@ class WebServer:
                 lifespan="off",
                 ws="none",
                 limit_concurrency=256,
+                callback_notify=self._note_turn,
+                timeout_notify=1,
                 timeout_graceful_shutdown=_STOP_SECONDS,
             )
             self._server = uvicorn.Server(settings)
             if not self._site.stopping:
                 self._server.run([listener])
+
+    async def _note_turn(self) -> None:
+        self.served_at = time.monotonic()
 
 
 def _listen(host: str, port: int) -> socket.socket:

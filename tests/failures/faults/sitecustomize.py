@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import sys
+import threading
 import time
 import zlib
 from pathlib import Path
@@ -74,6 +75,24 @@ def suspend_at_the_audit():
     audit.record = suspended
 
 
+def end_a_thread():
+    """The thread that is named in the file `thread` ends, once, at its next call."""
+
+    def trace(frame, event, argument):
+        name = threading.current_thread().name
+        if time.monotonic() >= due.get(name, 0):
+            due[name] = time.monotonic() + 0.05
+            with contextlib.suppress(FileNotFoundError):
+                if (FAULTS / "thread").read_text() == name:
+                    (FAULTS / "thread").unlink()
+                    raise SystemExit
+
+    due = {}
+    threading.settrace(trace)
+
+
+if (FAULTS / "thread").exists() and "match" in sys.orig_argv:
+    end_a_thread()
 if (FAULTS / "suspend").exists() and (FAULTS / "suspend").read_text() in sys.orig_argv:
     suspend_at_the_audit()
 if (FAULTS / "clock").exists():

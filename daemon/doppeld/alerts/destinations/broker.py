@@ -1,14 +1,13 @@
 """One MQTT 5 connection, driven by the thread that uses it."""
 
 import time
-from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.reasoncodes import ReasonCode
 
-from doppeld.alerts.destinations import TIMEOUT_SECONDS, SendError
+from doppeld.alerts.destinations import SendError
 from doppeld.alerts.destinations.network import tls_context, unreachable
 from doppeld.config.destinations import MqttSettings
 
@@ -23,6 +22,7 @@ class Broker:
 
     def __init__(self, settings: MqttSettings, client_id: str = "", will: tuple[str, bytes] | None = None) -> None:
         self.is_open = False
+        self._timeout = settings.timeout_seconds
         self._answers: dict[int, ReasonCode] = {}
         self._client = client = Client(
             CallbackAPIVersion.VERSION2,
@@ -33,6 +33,7 @@ class Broker:
         )
         client.on_connect = lambda client, answers, flags, reason, extras: answers.update({CONNECTION: reason})
         client.on_publish = lambda client, answers, message, reason, extras: answers.update({message: reason})
+        client.on_unsubscribe = lambda client, answers, message, reasons, extras: answers.update({message: reasons[0]})
         if settings.username is not None:
             client.username_pw_set(
                 settings.username, settings.password.get_secret_value() if settings.password else None
@@ -41,11 +42,8 @@ class Broker:
             client.tls_set_context(tls_context(settings))
         if will:
             client.will_set(*will, qos=1, retain=True)
-        address = urlsplit(settings.url.get_secret_value())
         try:
-            client.connect(
-                address.hostname or "", address.port or (8883 if settings.is_encrypted else 1883), KEEPALIVE_SECONDS
-            )
+            client.connect(*settings.address, KEEPALIVE_SECONDS)
         except OSError as error:
             raise unreachable(error) from None
         self.is_open = True
@@ -60,6 +58,10 @@ class Broker:
                 f"the broker refused {topic} ({reason}); check its access rules and size limits", refused=True
             )
 
+    def ping(self) -> None:
+        """Unsubscribing from nothing gets an answer, and no subscriber sees it."""
+        self._answer_to(self._client.unsubscribe("doppeld/ping")[1] or CONNECTION)
+
     def keep_alive(self) -> None:
         if self.is_open and self._client.loop(0) != MQTTErrorCode.MQTT_ERR_SUCCESS:
             self.close()
@@ -71,13 +73,14 @@ class Broker:
             connection.close()
 
     def _answer_to(self, message: int) -> ReasonCode:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
+        deadline, in_doubt = time.monotonic() + self._timeout, message != CONNECTION
         while message not in self._answers:
             if not self.is_open:
-                raise SendError("the broker hung up; check the url's scheme and port, and any client_certificate")
+                problem = "the broker hung up; check the url's scheme and port, and any client_certificate"
+                raise SendError(problem, in_doubt=in_doubt)
             if time.monotonic() > deadline:
                 self.close()
-                raise unreachable(TimeoutError())
+                raise unreachable(TimeoutError(), in_doubt=in_doubt)
             if self._client.loop(1) != MQTTErrorCode.MQTT_ERR_SUCCESS:
                 self.close()
         return self._answers.pop(message)

@@ -1,15 +1,19 @@
 """MQTT: events, and retained state that follows the cameras and the watchlist."""
 
+import contextlib
+import dataclasses
 import logging
 import time
 
-from doppeld import events
 from doppeld.alerts.alert import Alert
 from doppeld.alerts.destinations import DaemonView, Destination, SendError
 from doppeld.alerts.destinations.broker import Broker
 from doppeld.alerts.destinations.topics import Messages, Topics, opaque
 from doppeld.config import destinations
 from doppeld.store import mqtt
+from doppeld.store.changes import Retaining
+from doppeld.store.errors import StoreError
+from doppeld.store.events import last_sequence
 
 RESYNC_SECONDS = 60
 """Nothing signals that a person's last match has expired."""
@@ -32,13 +36,24 @@ class Mqtt(Destination):
     def send(self, alert: Alert) -> None:
         broker = self._connection()
         for topic, payload in self._topics.for_alert(alert).items():
-            broker.publish(topic, payload)
+            if topic not in alert.progress:
+                try:
+                    broker.publish(topic, payload)
+                except SendError:
+                    if payload is not alert.snapshot:
+                        raise
+                    return self.send(dataclasses.replace(alert, snapshot=None))  # it may be over the broker's limit
+                alert.progress[topic] = True
+        return None
 
     def check(self) -> str:
         broker = self._connection()
         for topic in self._topics.for_trial():
             broker.publish(topic, b"")
         return "the broker accepts the login and the topics"
+
+    def ping(self, *, in_doubt: bool = False) -> None:
+        self._connection().ping()
 
     def close(self) -> None:
         if self._broker:
@@ -61,42 +76,61 @@ class MqttWithState(Mqtt):
     def __init__(self, name: str, settings: destinations.MqttSettings, view: DaemonView) -> None:
         super().__init__(settings)
         self._name = name
-        self._store, self._status, self._groups = view
+        self._writer, self._status, self._groups, self._prefixes = view
+        self._store = self._writer.store
         self._retained: Messages = {}
         self._synced: object = None
+        self._sequence = 0
+        """Of the newest event that the sensors show."""
+        self._cleared: set[str] = set()
+        """A former destination's topics stay on record after that, since its broker may have been another."""
+        self._online = False
         self._forbidden_until: dict[str, float] = {}
-
-    def send(self, alert: Alert) -> None:
-        if self._settings.home_assistant and alert.event["type"] == "doppeld.match":
-            self._retain(self._connection(), self._note_sighting(alert.event))
-        super().send(alert)
 
     def keep_up(self) -> None:
         broker = self._connection()
+        with contextlib.suppress(StoreError):  # the state waits for the store, but alerts do not
+            self._sync(broker)
+        if not self._online:
+            self._set(broker, self._topics.status, b"online")
+            self._online = True
+
+    def leave(self) -> None:
+        self._withdraw(self._connection(), mqtt.retained_topics(self._store).get(self._name, set()))
+
+    def _sync(self, broker: Broker) -> None:
         cameras = {name: camera.state for name, camera in self._status.cameras.items()}
         inputs = (cameras, self._store.setting("watchlist_revision"), time.monotonic() // RESYNC_SECONDS)
+        sequence = last_sequence(self._store)
         if inputs != self._synced:
             wanted = self._topics.for_daemon()
             for name, state in cameras.items():
                 wanted |= self._topics.for_camera(name, state)
             if self._settings.home_assistant:
                 wanted |= self._people(self._announced())
-            retained = mqtt.retained_topics(self._store, self._name)
-            self._withdraw(broker, [topic for topic in retained if topic not in wanted])
-            self._retain(broker, wanted)
-            if self._synced is None:
-                self._set(broker, self._topics.status, b"online")
-            self._synced = inputs
+            self._clear_all_but(broker, wanted)
+        else:
+            wanted = {}
+            for person_id in mqtt.sighted_after(self._store, self._name, self._sequence):
+                wanted |= self._people(mqtt.last_seen(self._store, self._name, person_id))
+        if self._retain(broker, wanted):
+            self._synced, self._sequence = inputs, sequence
+
+    def _clear_all_but(self, broker: Broker, wanted: Messages) -> None:
+        for name, topics in mqtt.retained_topics(self._store).items():
+            unwanted = topics - wanted.keys()
+            if name == self._name:
+                self._withdraw(broker, unwanted)
+            elif name not in self._prefixes:
+                self._clear(
+                    broker, {each for each in unwanted if self._topics.is_left_over(each, self._prefixes.values())}
+                )
 
     def _connect(self) -> Broker:
-        self._retained, self._synced = {}, None  # the broker may have lost everything
+        self._retained, self._synced, self._online = {}, None, False  # the broker may have lost everything
         # A fixed id ends any half-dead earlier connection now, rather than later with a false "offline".
         client_id = f"doppeld{opaque(f'{self._settings.prefix}/{self._name}')}"
         return Broker(self._settings, client_id, will=(self._topics.status, b"offline"))
-
-    def _note_sighting(self, match: events.MatchEvent) -> Messages:
-        mqtt.note_sighting(self._store, self._name, match)
-        return self._people(mqtt.last_seen(self._store, self._name, match["data"]["person"]["id"]))
 
     def _announced(self) -> list[mqtt.LastSeen]:
         shared = [person for person in mqtt.last_seen(self._store, self._name) if person.group in self._groups]
@@ -108,20 +142,34 @@ class MqttWithState(Mqtt):
             messages |= self._topics.for_person(person.person_id, person.name, person.match)
         return messages
 
-    def _retain(self, broker: Broker, messages: Messages) -> None:
+    def _retain(self, broker: Broker, messages: Messages) -> bool:
+        """False if some must wait for the store: no crash may leave on the broker what nobody will erase."""
         changed = {topic: payload for topic, payload in messages.items() if self._retained.get(topic) != payload}
-        if new := [topic for topic in changed if topic not in self._retained]:
-            # First, so that no crash can leave on the broker what nobody will erase.
-            mqtt.note_retained(self._store, self._name, new)
+        unrecorded = self._record(changed.keys() - self._retained.keys())
         for topic, payload in changed.items():
-            if self._set(broker, topic, payload):
+            if topic not in unrecorded and self._set(broker, topic, payload):
                 self._retained[topic] = payload
+                self._cleared.discard(topic)
+        return not unrecorded
 
-    def _withdraw(self, broker: Broker, topics: list[str]) -> None:
-        for topic in topics:
-            if self._set(broker, topic, b""):
-                self._retained.pop(topic, None)
-                mqtt.note_withdrawn(self._store, self._name, topic)
+    def _record(self, topics: set[str]) -> set[str]:
+        """Returns those that the store has yet to note."""
+        if topics and self._writer.flush():  # an earlier withdrawal may still be on its way there
+            topics -= mqtt.retained_topics(self._store).get(self._name, set())
+            if topics:
+                self._writer.submit(Retaining(self._name, sorted(topics), held=True))
+            return set() if self._writer.flush() else topics
+        return topics
+
+    def _withdraw(self, broker: Broker, topics: set[str]) -> None:
+        if cleared := self._clear(broker, topics):
+            self._writer.submit(Retaining(self._name, sorted(cleared), held=False))
+
+    def _clear(self, broker: Broker, topics: set[str]) -> set[str]:
+        cleared = {topic for topic in topics - self._cleared if self._set(broker, topic, b"")}
+        self._cleared |= cleared
+        self._retained = {topic: payload for topic, payload in self._retained.items() if topic not in cleared}
+        return cleared
 
     def _set(self, broker: Broker, topic: str, payload: bytes) -> bool:
         """State that the broker forbids is offered again later, and must not hold up alerts."""

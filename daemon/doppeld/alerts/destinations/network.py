@@ -1,10 +1,24 @@
-"""TLS settings, and connection failures in an operator's words."""
+"""TLS settings, busy servers, and connection failures in an operator's words."""
 
+import contextlib
+import email.utils
 import socket
 import ssl
+import time
+from collections.abc import Mapping
+from http import HTTPStatus
 
 from doppeld.alerts.destinations import SendError
 from doppeld.config.destinations import Server
+
+CONNECT_SECONDS = 10.0
+LONGEST_RETRY_AFTER = 3600
+OVERLOADED = (
+    HTTPStatus.TOO_MANY_REQUESTS,
+    HTTPStatus.BAD_GATEWAY,
+    HTTPStatus.SERVICE_UNAVAILABLE,
+    HTTPStatus.GATEWAY_TIMEOUT,
+)
 
 
 def tls_context(settings: Server) -> ssl.SSLContext:
@@ -22,7 +36,27 @@ def tls_context(settings: Server) -> ssl.SSLContext:
     return context
 
 
-def unreachable(error: BaseException) -> SendError:
+def knock(address: tuple[str, int], tls: ssl.SSLContext | None = None) -> None:
+    """Connect and hang up, since any request might set something off."""
+    try:
+        with socket.create_connection(address, CONNECT_SECONDS) as connection:
+            if tls:
+                tls.wrap_socket(connection, server_hostname=address[0]).close()
+    except OSError as error:
+        raise unreachable(error) from None
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    header = headers.get("retry-after", "")
+    with contextlib.suppress(ValueError, OverflowError):
+        seconds = (
+            int(header) if header.isdigit() else email.utils.parsedate_to_datetime(header).timestamp() - time.time()
+        )
+        return min(max(seconds, 0), LONGEST_RETRY_AFTER)
+    return 0
+
+
+def unreachable(error: BaseException, *, in_doubt: bool = False) -> SendError:
     while not isinstance(error, OSError) and (cause := error.__cause__ or error.__context__):
         error = cause
     match error:
@@ -35,9 +69,9 @@ def unreachable(error: BaseException) -> SendError:
         case ConnectionRefusedError():
             problem = "the connection was refused; check that the service runs, and the url's host and port"
         case TimeoutError():
-            problem = "it did not answer in time; check the url and any firewall"
+            problem = "it did not answer in time; check the url, any firewall, and timeout_seconds"
         case OSError():
             problem = f"the connection failed ({error.strerror}); check the url's scheme, host and port"
         case _:
             problem = "it hung up or spoke another protocol; check the url's scheme and port"
-    return SendError(problem)
+    return SendError(problem, in_doubt=in_doubt)

@@ -1,6 +1,7 @@
 """What goes where on an MQTT broker, including Home Assistant's discovery messages."""
 
 import hashlib
+from collections.abc import Collection
 from typing import Any
 
 from doppeld import events
@@ -108,6 +109,16 @@ class Topics:
             value_template="{{ value_json.time }}",
             json_attributes_topic=state,
         ) | {state: encode({"time": None, "camera": None} | seen)}
+
+    def is_left_over(self, topic: str, prefixes: Collection[str]) -> bool:
+        """Whether to clear a topic that a former destination retained, on what may be another broker.
+
+        Under a prefix that is not among ours, the topic may be another installation's, unless it is a person's.
+        """
+        levels = topic.split("/")
+        prefix = levels[2] if levels[-1] == "config" else levels[0]
+        is_person = levels[1] in ("people", "sensor")
+        return prefix == self._settings.prefix or (is_person and prefix not in prefixes)
 
     def _camera(self, name: str) -> str:
         return f"{self._settings.prefix}/cameras/{opaque(name)}"

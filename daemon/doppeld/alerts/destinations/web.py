@@ -1,26 +1,26 @@
 """HTTP requests to one configured address."""
 
-import contextlib
-import email.utils
+import functools
 import math
-import time
+import ssl
 from collections.abc import Mapping
 from http import HTTPStatus
 
 import httpx
 
-from doppeld.alerts.destinations import TIMEOUT_SECONDS, SendError
-from doppeld.alerts.destinations.network import tls_context, unreachable
+from doppeld.alerts.destinations import SendError
+from doppeld.alerts.destinations.network import (
+    CONNECT_SECONDS,
+    OVERLOADED,
+    knock,
+    retry_after,
+    tls_context,
+    unreachable,
+)
 from doppeld.config.destinations import HttpServer
 
-LONGEST_RETRY_AFTER = 3600
 DENIED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
-OVERLOADED = (
-    HTTPStatus.TOO_MANY_REQUESTS,
-    HTTPStatus.BAD_GATEWAY,
-    HTTPStatus.SERVICE_UNAVAILABLE,
-    HTTPStatus.GATEWAY_TIMEOUT,
-)
+AFTER_SENDING = (httpx.ReadTimeout, httpx.ReadError, httpx.RemoteProtocolError)
 
 
 class WebClient:
@@ -31,7 +31,7 @@ class WebClient:
     def request(self, method: str, path: str = "", body: bytes = b"", headers: Mapping[str, str] = {}) -> None:
         """Succeeds only on a 2xx status."""
         if not (response := self.ask(method, path, body, headers)).is_success:
-            raise _failure(response)
+            raise failure(response)
 
     def ask(self, method: str, path: str = "", body: bytes = b"", headers: Mapping[str, str] = {}) -> httpx.Response:
         """``path`` is added to the configured URL's. The answer's body, which could be endless, is left unread."""
@@ -44,31 +44,38 @@ class WebClient:
         except httpx.InvalidURL:
             raise SendError("its url is not valid") from None
         except httpx.HTTPError as error:
-            raise unreachable(error) from None
+            raise unreachable(error, in_doubt=isinstance(error, AFTER_SENDING)) from None
+
+    def knock(self) -> None:
+        knock(self._settings.address, self._tls if self._settings.is_encrypted else None)
 
     def close(self) -> None:
         if self._client:
             self._client.close()
+
+    @functools.cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return tls_context(self._settings)
 
     def _connect(self) -> httpx.Client:
         if self._client is None:
             headers = {"user-agent": "doppeld", "content-type": "application/json"}
             if self._settings.token:
                 headers["authorization"] = f"Bearer {self._settings.token.get_secret_value()}"
+            timeout = httpx.Timeout(self._settings.timeout_seconds, connect=CONNECT_SECONDS)
             # Neither a proxy variable nor a redirect may take an alert anywhere but to the configured address.
-            self._client = httpx.Client(
-                headers=headers, timeout=TIMEOUT_SECONDS, verify=tls_context(self._settings), trust_env=False
-            )
+            self._client = httpx.Client(headers=headers, timeout=timeout, verify=self._tls, trust_env=False)
         return self._client
 
 
-def _failure(response: httpx.Response) -> SendError:
+def failure(response: httpx.Response) -> SendError:
     status = response.status_code
     answer = f"it answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status == HTTPStatus.GONE:
         return SendError(f"{answer}; nothing more is sent there until the settings are reloaded", wait=math.inf)
     if status in OVERLOADED:
-        return SendError(f"{answer}; it is busy or down", wait=_retry_after(response.headers.get("retry-after", "")))
+        in_doubt = status == HTTPStatus.GATEWAY_TIMEOUT
+        return SendError(f"{answer}; it is busy or down", in_doubt=in_doubt, wait=retry_after(response.headers))
     if status in DENIED:
         advice = "check the token, the secret and any password in the url"
     elif status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
@@ -78,12 +85,3 @@ def _failure(response: httpx.Response) -> SendError:
     else:
         advice = "see the receiver's own log"
     return SendError(f"{answer}; {advice}", refused=True)
-
-
-def _retry_after(header: str) -> float:
-    with contextlib.suppress(ValueError, OverflowError):
-        seconds = (
-            int(header) if header.isdigit() else email.utils.parsedate_to_datetime(header).timestamp() - time.time()
-        )
-        return min(max(seconds, 0), LONGEST_RETRY_AFTER)
-    return 0

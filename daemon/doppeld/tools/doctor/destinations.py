@@ -7,7 +7,7 @@ from doppeld import headlines
 from doppeld.alerts.checks import try_destinations
 from doppeld.config.alerts import Alerts
 from doppeld.store.database import Store
-from doppeld.store.outbox import Outbox
+from doppeld.store.outbox import backlogs
 from doppeld.tools.doctor import Check
 
 
@@ -16,7 +16,7 @@ def check_destinations(store: Store, settings: Alerts) -> Iterator[Check]:
         yield Check("alerts", "warning", "they go nowhere", "add an [alerts.destinations.NAME] table")
     for trial in try_destinations(settings.destinations, send=False):
         yield Check(f"destination {trial.destination}", "ok" if trial.ok else "failed", trial.detail)
-    for name, backlog in Outbox(store).backlogs().items():
+    for name, backlog in backlogs(store).items():
         if (age := time.time() - backlog.oldest) > settings.late_after_seconds:
             cure = (
                 "see that the daemon runs, and what `doppeld alerts test` says"
