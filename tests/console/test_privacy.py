@@ -10,7 +10,6 @@ import sqlite3
 import stat
 import time
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
@@ -19,7 +18,8 @@ import pytest
 from console.support import hopper, photo, swept, traces, visit
 from doppeld import codec
 from doppeld.config.console import Retention
-from doppeld.store import audit, erasure, people, photos, users
+from doppeld.store import audit, erasure, people, photos, users, wiping
+from doppeld.store.database import Store
 from doppeld.store.events import Filter, add_event, all_events, hold_event, rate_event
 from doppeld.store.export import export_person
 from doppeld.store.faces import StoredFace, pack_snapshot, unpack_face
@@ -85,8 +85,7 @@ def test_erasure_leaves_no_trace_in_the_homes_bytes(installation, store, how):
     assert not add_event(store, visit("doppeld.possible", other, grace), [], Retention())
 
 
-def test_erasure_reaches_the_copies_that_sqlite_leaves_as_it_rebalances_pages(store):
-    """Meanwhile another connection, with those pages in its cache, goes on changing them."""
+def test_erasure_reaches_the_copies_that_sqlite_leaves_as_it_rebalances_pages(store, monkeypatch):
     dice = random.Random(1)
     with store.write() as db:
         names = {f"{dice.getrandbits(128):032x}": f"name-{dice.getrandbits(60):x}." for _ in range(1000)}
@@ -94,22 +93,24 @@ def test_erasure_reaches_the_copies_that_sqlite_leaves_as_it_rebalances_pages(st
         for number, (person, name) in enumerate(dice.choices(list(names.items()), k=10_000)):
             body = "x" * dice.randint(200, 500) + name
             db.execute("INSERT INTO events VALUES (NULL, ?, 'match', 0, 'door', ?, ?)", (str(number), person, body))
-    doomed, written = dice.sample(sorted(names), 500), []
+        for number in dice.sample(range(10_000), 3000):
+            db.execute("UPDATE events SET body = body || ? WHERE sequence = ?", ("z" * dice.randint(1, 300), number))
+    doomed, wipe, other = dice.sample(sorted(names), 200), wiping._wipe, Store(store.home, patience=0)
+    needles = [names[person] for person in doomed]
 
-    def keep_writing(erasing):
-        while not erasing.done():
-            with store.write() as db:
-                db.execute("UPDATE events SET body = body || 'y' WHERE sequence % 97 = ?", (dice.randrange(97),))
-                written.append(db.execute("INSERT INTO audit VALUES (NULL, 0, '', 'wrote', NULL, NULL, '')").lastrowid)
-            time.sleep(0.01)
+    def wipe_beside_a_writer(*arguments):
+        """It takes half of the pages as they were, and writes them to the log."""
+        monkeypatch.undo()
+        assert traces(store.home, needles), "SQLite left no copies to wipe"
+        with other.write() as db:
+            db.execute("UPDATE events SET body = replace(body, 'x', 'y') WHERE sequence < 5000")
+        wipe(*arguments)
 
-    with ThreadPoolExecutor() as pool:
-        erasing = pool.submit(erasure.erase_people, store, "test", doomed)
-        keep_writing(erasing)
-    assert erasing.result()
-    assert traces(store.home, [names[person] for person in doomed]) == []
+    monkeypatch.setattr(wiping, "_wipe", wipe_beside_a_writer)
+    assert erasure.erase_people(store, "test", doomed)
+    assert traces(store.home, needles) == []
     assert store.damage(thorough=True) is None
-    assert [row[0] for row in store.db.execute("SELECT sequence FROM audit WHERE action = 'wrote'")] == written
+    assert not store.db.execute("SELECT 1 FROM events WHERE (body LIKE 'y%') != (sequence < 5000)").fetchall()
 
 
 def test_a_scrub_that_a_reader_prevents_is_finished_by_the_next_sweep(store):

@@ -69,7 +69,7 @@ def test_enrolling_again_undoes_no_edit(installation, console, tmp_path):
 
     write_folder(folder, {"Bo": {"b.jpg": photo(HOPPER)}})
     (folder / "Ann/new.jpg").write_bytes(photo(COLLINS, variant=1))
-    assert "left their group and expires alone" in installation.command(*command).stdout
+    assert "group, reason and expiry are unchanged" in installation.command(*command).stdout
     assert console.enrol("Ann", photo(COLLINS), group="barred", expires="90d")[0]["outcome"] == "duplicate"
     listed = [(one.name, one.photos, one.group, bool(one.expires)) for one in people.list_people(console.store)]
     assert listed[:2] == [("Ann", 2, "staff", False), ("Bo", 1, "barred", True)]

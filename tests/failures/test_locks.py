@@ -10,7 +10,7 @@ import pytest
 
 from console.support import swept, traces
 from doppeld.config.console import Retention
-from doppeld.store import people
+from doppeld.store import database, people
 from doppeld.store.database import Store
 from doppeld.store.errors import StoreError
 from doppeld.store.retention import sweep
@@ -74,6 +74,25 @@ def test_a_regular_is_erased_in_turns_and_a_sweep_finishes_what_was_interrupted(
     swept(store)
     assert traces(installation.home, [HOPPER.name]) == []
     assert query(installation, "SELECT count(*) FROM people") == [(0,)]
+
+
+def test_a_sweep_piles_up_no_long_checkpoint_behind_a_reader(installation, monkeypatch):
+    store = Store(installation.home)
+    with store.write() as db:
+        rows = [(number,) for number in range(2000)]
+        db.executemany("INSERT INTO events VALUES (NULL, ?, 'doppeld.unknown', 0, 'door', NULL, '')", rows)
+    store.checkpoint()
+    monkeypatch.setattr(database, "LONG_LOG_BYTES", 1)
+    monkeypatch.setattr(database, "TURN_SECONDS", 0)
+    with contextlib.closing(sqlite3.connect(installation.home.database, isolation_level=None)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM people")
+        sweep(store, Retention())
+        size = installation.home.write_ahead_log.stat().st_size
+        assert not sweep(store, Retention())
+        assert installation.home.write_ahead_log.stat().st_size == size
+    monkeypatch.undo()
+    swept(store)
+    assert query(installation, "SELECT count(*) FROM events") == [(0,)]
 
 
 def test_no_change_during_a_restore_is_reported_as_made_and_then_lost(installation, inject, tmp_path):

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -239,22 +239,20 @@ class Enroller:
 
     def _report_listings(self, verdicts: list[Verdict], details: Mapping[str, str | None], detailed: set[str]) -> None:
         """Give each verdict its person's expiry, and warn once where a listing is not as the user may expect."""
-        listings: dict[str, people.Person] = {}
+        by_person = defaultdict(list)
         for verdict in verdicts:
-            if not verdict.person_id:
-                continue
-            if verdict.person_id not in listings:
-                person = listings[verdict.person_id] = people.get_person(self._store, verdict.person_id)
-                if details and person.id not in detailed:
-                    verdict.warnings.append(
-                        f"they were listed already, so this left their {' and '.join(details)} alone"
-                    )
-                if person.expires and person.expired:
-                    verdict.warnings.append(
-                        f"their listing expired on {local_time(person.expires)}, so they are not named:"
-                        " check this machine's clock, or give them a new expiry"
-                    )
-            verdict.expires = listings[verdict.person_id].expires
+            by_person[verdict.person_id].append(verdict)
+        for person in people.get_people(self._store, filter(None, by_person)):
+            for verdict in by_person[person.id]:
+                verdict.expires = person.expires
+            warnings = by_person[person.id][0].warnings
+            if details and person.id not in detailed:
+                warnings.append("they were listed already, so their group, reason and expiry are unchanged")
+            if person.expires and person.expired:
+                warnings.append(
+                    f"their listing expired on {local_time(person.expires)}, so they are not named:"
+                    " check this machine's clock, or give them a new expiry"
+                )
 
     def _doubts(self, watchlist: Watchlist, verdict: Verdict, description: Description) -> list[str]:
         person_id = verdict.person_id or ""

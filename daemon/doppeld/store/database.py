@@ -19,6 +19,8 @@ SCHEMA = files(__package__).joinpath("schema")
 PATIENCE = 10.0
 """Seconds for which a write waits for another, unless its caller says otherwise."""
 TURN_SECONDS = 0.05
+LONG_LOG_BYTES = 64_000_000
+"""A reader keeps the write-ahead log from being emptied. Emptying much more than this would hold up writers."""
 
 
 def connect(home: Home) -> sqlite3.Connection:
@@ -83,9 +85,12 @@ class Store:
             yield self.db
 
     def write_in_turns(self, steps: Iterator[None], seconds: float = math.inf) -> bool:
-        """Take the steps in short transactions, and let other writers in between. False if ``seconds`` ran out."""
+        """Take the steps in short transactions, and let other writers in between.
+
+        False if some may be left, because ``seconds`` ran out or a reader has let the write-ahead log grow long.
+        """
         deadline = time.monotonic() + seconds
-        while True:
+        while not self._is_log_long() or self.checkpoint():
             with self.write():
                 turn_ends = time.monotonic() + TURN_SECONDS
                 for _ in steps:
@@ -94,8 +99,9 @@ class Store:
                 else:
                     return True
             if time.monotonic() > deadline:
-                return False
+                break
             time.sleep(5 * POLL_SECONDS)
+        return False
 
     @contextlib.contextmanager
     def sole_writer(self, patience: float | None = None) -> Iterator[None]:
@@ -104,10 +110,10 @@ class Store:
                 raise StoreUnavailableError("a restore has replaced it meanwhile, so this was not done: try again")
             yield
 
-    def checkpoint(self) -> None:
-        """Empty the write-ahead log, where deleted rows linger, unless a reader would have to be waited for."""
+    def checkpoint(self) -> bool:
+        """Empty the write-ahead log, where deleted rows linger. False, at once, if a reader prevents it."""
         with self.sole_writer(), self._waiting(0):
-            self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def damage(self, *, thorough: bool = False) -> str | None:
         """What SQLite finds wrong with the file, if anything. Only a thorough check compares indexes with tables."""
@@ -131,6 +137,9 @@ class Store:
     def set_setting(self, name: str, value: str) -> None:
         with self.write() as db:
             db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+    def _is_log_long(self) -> bool:
+        return self.home.write_ahead_log.exists() and self.home.write_ahead_log.stat().st_size > LONG_LOG_BYTES
 
     def _begin(self, patience: float) -> None:
         try:

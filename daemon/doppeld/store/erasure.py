@@ -42,7 +42,7 @@ def erase_people(store: Store, actor: str, person_ids: Sequence[str]) -> bool:
 
 
 def erase_expired_people(store: Store, now: float, seconds: float = math.inf, name: str | None = None) -> bool:
-    """All of them, or only the one of that name. False if it ran out of time.
+    """All of them, or only the one of that name. False if some may be left.
 
     Whoever has an event on hold keeps that event and their entry, until it is released.
     """
@@ -82,8 +82,7 @@ def erase_event(store: Store, actor: str, event_id: str) -> None:
 def finish(store: Store) -> bool:
     """What follows an erasure's commit. It must not raise, since the caller would report that nothing was erased."""
     try:
-        erase_expired_people(store, FORGOTTEN)
-        is_clean = scrub(store)
+        is_clean = erase_expired_people(store, FORGOTTEN) and scrub(store)
         ledger.write_out(store)
         return is_clean
     except (StoreError, OSError):

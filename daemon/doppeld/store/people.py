@@ -1,11 +1,12 @@
 """The enrolled people."""
 
 import difflib
+import json
 import math
 import sqlite3
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from doppel.errors import DoppelError
@@ -111,6 +112,12 @@ def get_person(store: Store, person_id: str) -> Person:
     if not row:
         raise NotFoundError("that person is not on the watchlist")
     return _person(row)
+
+
+def get_people(store: Store, person_ids: Iterable[str]) -> list[Person]:
+    """Those of them who are still on the list."""
+    rows = store.db.execute(f"{_SELECT} WHERE id IN (SELECT value FROM json_each(?))", (json.dumps(list(person_ids)),))
+    return [_person(row) for row in rows]
 
 
 def find_person(store: Store, name: str) -> Person:
