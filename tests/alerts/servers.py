@@ -95,7 +95,7 @@ class Site:
         event = new_event(f"doppeld.{kind}", at or time.time(), {k: v for k, v in data.items() if v is not None})
         new = self.delivery.route(event, [StoredFace(b"", snapshot)], time.time())
         self.writer.submit(new)
-        assert self.writer.flush(60)
+        wait_for(lambda: self.writer.flush(0.1) or self.writer.problem())
         self.delivery.release(new)
         return event
 

@@ -9,6 +9,8 @@ import zmq
 
 from alerts.servers import AWKWARD
 from doppeld.status import CameraStatus
+from doppeld.store import writer
+from doppeld.store.erasure import erase_people
 from rig import free_port, wait_for
 
 EVERY = {"every": {"cooldown_seconds": 0}}
@@ -118,6 +120,21 @@ def test_a_store_that_cannot_be_written_does_not_repeat_an_alert(site, receiver)
         db.execute("DROP TRIGGER full")
     wait_for(lambda: not site.waiting())
     assert len(receiver.requests) == 1
+
+
+def test_of_the_events_that_cannot_be_stored_the_erased_and_the_least_important_go(site, receiver, monkeypatch):
+    monkeypatch.setattr(writer, "MAX_EVENTS", 3)
+    site.open(destinations={"a": receiver.webhook()})
+    site.store.db.execute("CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'full'); END")
+    erased, _, *kept = site.match("Erasmus"), site.record("unknown"), site.match("Ada"), site.match("Bea")
+    erase_people(site.store, "test", [erased["data"]["person"]["id"]])
+    site.delivery.start()
+    receiver.wait_for(2)
+    with site.store.write() as db:
+        db.execute("DROP TRIGGER full")
+    wait_for(lambda: site.metric("doppeld_outbox_alerts", destination="a") == 0 and site.writer.flush())
+    assert [row["id"] for row in site.store.db.execute("SELECT id FROM events ORDER BY sequence")] == ids(kept)
+    assert (ids(receiver.taken), site.waiting(), site.writer.dropped_events) == (ids(reversed(kept)), [], 1)
 
 
 @pytest.mark.parametrize("fault", ["camera", "workers", "alerts"])

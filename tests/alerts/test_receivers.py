@@ -65,6 +65,7 @@ def live(template, program, tmp_path_factory):
             return {"type": "apprise", "url": url} | settings
 
         recipients = "from=doppeld@example.org&to=me@example.org,gone@example.org"
+        copied = "from=doppeld@example.org&to=you@example.org&cc=gone@example.org"
         destinations = {
             "ordered": made.ordered.webhook(content_type=CLOUDEVENTS),
             "slow": made.slow.webhook(**QUICK),
@@ -73,6 +74,7 @@ def live(template, program, tmp_path_factory):
             "late_phone": apprise(f"json://127.0.0.1:{made.late_phone.port}/", **QUICK),
             "busy_phone": apprise(f"json://127.0.0.1:{made.busy_phone.port}/"),
             "mail": apprise(f"mailto://127.0.0.1:{smtp.port}?{recipients}", **QUICK),
+            "copied": apprise(f"mailto://127.0.0.1:{smtp.port}?{copied}"),
             "ntfy": apprise(f"ntfy://{made.ntfy}/door?mode=private"),
             "on_call": {"type": "alertmanager", "url": alertmanager(running, program, folder, made.pager)},
         }
@@ -133,8 +135,8 @@ def test_apprise_heeds_retry_after(live):
 
 
 def test_one_bad_recipient_does_not_repeat_an_alert_to_the_others(live):
-    wait_for(lambda: given_up(live, "mail") == 2)
-    assert sorted(mail["subject"].split()[-3] for mail in live.mailbox.messages) == ["Ada", "Bea"]
+    wait_for(lambda: given_up(live, "mail") == 2 and "copied" not in live.site.waiting())
+    assert sorted(mail["subject"].split()[-3] for mail in live.mailbox.messages) == ["Ada", "Ada", "Bea", "Bea"]
 
 
 def test_ntfy_gets_the_text_when_it_refuses_the_picture(live):

@@ -1,6 +1,8 @@
 """Faults that take minutes to show, on a clock that the test turns."""
 
 import itertools
+import math
+import threading
 import time
 from datetime import datetime
 from types import SimpleNamespace
@@ -12,12 +14,14 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from alerts import footage
+from doppel.errors import DoppelError
 from doppeld import config
 from doppeld.capture.health import Health, spoilt
 from doppeld.capture.picture import Picture
 from doppeld.config.cameras import CameraSettings
 from doppeld.match import cameras
 from doppeld.match.metrics import MetricsServer
+from doppeld.processes import threads
 from doppeld.status import Status
 from doppeld.transport import wire
 
@@ -79,6 +83,19 @@ def test_healthz_fails_when_the_loop_has_stopped_turning():
         status.looped_at = time.monotonic() - 60
         assert [httpx.get(url, trust_env=False).status_code for url in urls] == [503, 503]
         server.shutdown()
+
+
+def test_a_stuck_recorder_is_not_ready_and_in_the_end_stops_the_matcher(monkeypatch):
+    assert Status(workers=1, looped_at=math.inf, recorded_at=time.monotonic() - 6).problems() == [
+        "the recorder is stuck, so no alert is raised"
+    ]
+    ticks = iter([0, 500, 520, 540, 561])  # the leap is a pause of the whole process, and no thread's fault
+    monkeypatch.setattr(threads, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    watch = threads.ThreadWatch([thread := threading.current_thread()])
+    for _ in range(3):
+        watch.review({thread.name: 0})
+    with pytest.raises(DoppelError, match="thread is stuck"):
+        watch.review({thread.name: 0})
 
 
 def faults_in(path):

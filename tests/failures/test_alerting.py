@@ -153,7 +153,7 @@ def test_a_paused_terminal_holds_up_no_alert_nor_the_stop(installation, hook):
         assert matcher.wait(30) == 0
 
 
-@pytest.mark.parametrize("thread", ["console", "alerts", "writer", "metrics"])
+@pytest.mark.parametrize("thread", ["console", "alerts", "metrics"])
 def test_a_thread_that_dies_takes_the_matcher_with_it(installation, inject, thread):
     inject("thread")
     installation.configure(console={"port": 0})

@@ -26,8 +26,10 @@ def assert_runs_on_the_old_settings(daemon):
 
 def test_under_run_the_matcher_restarts_on_the_settings_that_it_accepted(installation):
     add_old_event(installation)
-    installation.configure(workers=1, **KEPT)
+    (secret := installation.home.path / "address").write_text("unused.mp4")
+    installation.configure(workers=1, **KEPT | {"cameras": {"front": {"source_file": "address"}}})
     daemon = installation.run()
+    secret.unlink()
     for restarts, (text, number) in enumerate([("[cameras", signal.SIGKILL), ("", signal.SIGTERM)], 1):
         installation.home.config.write_text(text)
         if text:

@@ -1,4 +1,4 @@
-"""Random faults under load, and memory over time. With SOAK set: 200 faults, and an hour."""
+"""Random faults under load, and memory over time. With SOAK set: 200 faults, and an hour; SOAK_MINUTES bounds each."""
 
 import json
 import os
@@ -16,6 +16,7 @@ import pytest
 
 from doppel.photos import read_photo
 from doppeld.tools import scenes
+from failures.disturbances import DISTURBANCES, Soak
 from failures.support import is_gone, next_match, query, restarts
 from rig import DOPPELD, wait_for
 
@@ -27,11 +28,14 @@ WORKERS = 2
 
 
 def plan_faults(rng):
+    """In rounds that each hold every kind, so that a run which is cut short still meets them all."""
     every = [(target, fault) for target in STAGES for fault in SIGNALS]
+    others = [(target, fault) for target, faults in DISTURBANCES.items() for fault in faults]
     if not LONG:
-        return rng.sample([*zip(STAGES, rng.sample(list(SIGNALS), 3), strict=True), ("run", "kill")], 4)
-    rare = [("run", fault) for fault in SIGNALS]
-    return rng.sample(every * 20 + rare * 4 + [("enroll", "kill")] * 8, 200)
+        stages = zip(STAGES, rng.sample(list(SIGNALS), 3), strict=True)
+        return rng.sample([*stages, ("run", "kill"), ("store", "suspended forget")], 5)
+    one_round = every * 2 + [("run", fault) for fault in SIGNALS] + [("enroll", "kill")] * 2 + others
+    return [fault for _ in range(7) for fault in rng.sample(one_round, len(one_round))][:200]
 
 
 def wait_for_service(daemon, since):
@@ -82,17 +86,26 @@ def enrol_and_kill(installation, name, delay):
             return False
 
 
+def is_kept(event, stored):
+    """It may have been amended since."""
+    return stored and event == stored | {"data": {key: stored["data"].get(key) for key in event["data"]}}
+
+
 @pytest.mark.soak
-def test_random_faults_lose_nothing_that_was_committed(installation, hall):
+def test_random_faults_lose_nothing_and_it_is_never_ready_while_alerts_are_stuck(installation, hall, inject):
     rng = random.Random(8)
-    installation.configure(workers=WORKERS, cameras=dict.fromkeys(CAMERAS, hall))
     began = time.monotonic()
     installation.command("enroll", "Enrolled before", scenes.COLLINS.path)
     enrolled, enrolling_takes = {scenes.HOPPER.name, "Enrolled before"}, time.monotonic() - began
-    daemons = [installation.run()]
+    soak = installation.enter_context(Soak(installation, inject, workers=WORKERS, cameras=dict.fromkeys(CAMERAS, hall)))
+    daemons = soak.daemons
     next_match(daemons[0], scenes.HOPPER.name)
-    faults, recoveries, abandoned = plan_faults(rng), defaultdict(list), 0
-    for number, (target, fault) in enumerate(faults):
+    faults, recoveries, abandoned = [], defaultdict(list), 0
+    ends = time.monotonic() + 60 * float(os.environ.get("SOAK_MINUTES", "inf"))
+    for number, (target, fault) in enumerate(plan_faults(rng)):
+        if time.monotonic() > ends:
+            break
+        faults.append((target, fault))
         time.sleep(rng.uniform(0, 1))
         abandoned += daemons[-1].metric("doppeld_lost_jobs_total", fate="abandoned")
         began = time.monotonic()
@@ -100,7 +113,9 @@ def test_random_faults_lose_nothing_that_was_committed(installation, hall):
             if enrol_and_kill(installation, f"Person {number}", rng.uniform(0.6, 1.4) * enrolling_takes):
                 enrolled.add(f"Person {number}")
             continue
-        if target != "run":
+        if target in DISTURBANCES:
+            DISTURBANCES[target][fault](soak)
+        elif target != "run":
             victims = daemons[-1].stages(target)
             disturb_stage(daemons[-1], victims[int(rng.random() * len(victims))], fault)
         elif (successor := disturb_supervisor(installation, daemons[-1], fault)) is not daemons[-1]:
@@ -108,6 +123,7 @@ def test_random_faults_lose_nothing_that_was_committed(installation, hall):
         wait_for_service(daemons[-1], time.time())
         recoveries[target, fault].append(time.monotonic() - began)
     next_match(daemons[-1], scenes.HOPPER.name)
+    soak.wait_until_ready()
     stages = daemons[-1].stages()
     assert daemons[-1].stop() == 0
 
@@ -117,13 +133,20 @@ def test_random_faults_lose_nothing_that_was_committed(installation, hall):
         figures = {"median_seconds": round(statistics.median(seconds), 1), "max_seconds": round(max(seconds), 1)}
         print(json.dumps({"process": target, "fault": fault, "times": len(seconds)} | figures))
     print(json.dumps({"faults": len(faults), "events": len(announced), "enrolments": len(enrolled)}))
-    assert {key: stored.get(key) for key in announced} == announced
+    print(json.dumps(soak.figures()))
+    assert [key for key, event in announced.items() if not is_kept(event, stored.get(key))] == []
+    waiting = {key for (key,) in query(installation, "SELECT event_id FROM deliveries")}
+    assert stored.keys() == soak.arrivals().keys() | waiting
+    assert soak.figures()["repeats"] <= sum(target in ("match", "run", "settings") for target, _ in faults)
+    assert soak.ready_while_stuck() == []
     assert enrolled <= {name for (name,) in query(installation, "SELECT name FROM people")}
     assert not query(installation, "SELECT name FROM people WHERE id NOT IN (SELECT person_id FROM faces)")
     assert query(installation, "PRAGMA integrity_check") == [("ok",)]
     assert not query(installation, "PRAGMA foreign_key_check")
     assert not abandoned
-    assert sum(len(restarts(daemon)) for daemon in daemons) == sum(target in STAGES for target, _ in faults)
+    assert sum(len(restarts(daemon)) for daemon in daemons) == sum(
+        target in (*STAGES, "settings") for target, _ in faults
+    )
     assert not [line for daemon in daemons for line in daemon.log if "Traceback" in line]
     assert all(map(is_gone, stages))
 

@@ -116,9 +116,8 @@ class Delivery:
                 sender.resume()
             else:
                 sender.stop(leaving=_broker(sender.settings) not in brokers)
-        if new.feeds != old.feeds or not all(feed.is_alive() for feed in self._feeds):
-            _stop_all(list(self._feeds))
-            self._feeds = start_feeds(new.feeds)
+        if new.feeds != old.feeds or any(feed.is_off for feed in self._feeds):
+            self._restart_feeds(new)
         if self._heartbeat:
             self._heartbeat.stop()
             self._heartbeat = None
@@ -132,11 +131,17 @@ class Delivery:
                 senders[name] = Sender(name, destination, late_after, self._view(name), self._outbox, self._metrics)
                 senders[name].start()
         self._senders = senders
+        if not all(feed.is_alive() or feed.is_off for feed in self._feeds):
+            self._restart_feeds(settings)
         if settings.heartbeat and not (self._heartbeat and self._heartbeat.is_alive()):
             from doppeld.alerts.heartbeat import Heartbeat
 
             self._heartbeat = Heartbeat(settings.heartbeat, self._is_well)
             self._heartbeat.start()
+
+    def _restart_feeds(self, settings: Alerts) -> None:
+        _stop_all(list(self._feeds))
+        self._feeds = start_feeds(settings.feeds)
 
     def _view(self, destination: str) -> DaemonView:
         destinations = self._config.alerts.destinations.items()

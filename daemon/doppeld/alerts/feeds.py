@@ -24,7 +24,7 @@ class Feed(threading.Thread):
     def __init__(self, name: str, outlet: contextlib.AbstractContextManager[Write], limit: int = MAX_QUEUED) -> None:
         super().__init__(name=name, daemon=True)
         self._outlet, self._limit = outlet, limit
-        self._overflowed = False
+        self.is_off = self._overflowed = False
         self._queue: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
 
     def offer(self, event: Event) -> None:
@@ -45,6 +45,7 @@ class Feed(threading.Thread):
                         self._overflowed = False
                         log.warning("the %s feed fell behind, and events are missing from it", self.name)
         except zmq.ZMQError as error:
+            self.is_off = True
             log.warning("the %s feed is off until the settings are reloaded: %s", self.name, error)
 
 

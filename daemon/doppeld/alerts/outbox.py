@@ -18,10 +18,11 @@ from doppeld.store.writer import Writer
 class Waiting:
     event_id: str
     queued_at: float
-    subject: tuple[str | None, ...] | None
+    subject: tuple[object, ...] | None
     """For a change of state, what changed. One subject's alerts keep their order."""
     supersedes: object
-    known_since: float = field(default_factory=time.monotonic)
+    waiting_since: float
+    """``queued_at`` on the monotonic clock."""
     failures: int = 0
     doubts: int = 0
     """Those of the failures after which it may have arrived."""
@@ -30,9 +31,13 @@ class Waiting:
 
     @classmethod
     def of(cls, event: Event, queued_at: float) -> "Waiting":
-        changed = (events.camera_of(event), events.destination_of(event), str(event["data"].get("part")))
+        subject = (events.camera_of(event), events.destination_of(event), event["data"].get("part"))
         return cls(
-            event["id"], queued_at, None if events.shows_face(event) else changed, event["data"].get("supersedes")
+            event_id=event["id"],
+            queued_at=queued_at,
+            subject=None if events.shows_face(event) else subject,
+            supersedes=event["data"].get("supersedes"),
+            waiting_since=time.monotonic() - max(0, time.time() - queued_at),
         )
 
 
@@ -113,10 +118,9 @@ class Outbox:
             }
 
     def longest_wait(self, destination: str) -> float:
-        """In this run."""
         with self._lock:
             oldest = next(iter(self._waiting[destination].values()), None)
-        return time.monotonic() - oldest.known_since if oldest else 0.0
+        return time.monotonic() - oldest.waiting_since if oldest else 0.0
 
     def _listed(self, destination: str) -> list[Waiting]:
         with self._lock:

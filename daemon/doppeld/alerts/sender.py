@@ -124,7 +124,7 @@ class Sender(threading.Thread):
             raise SendError(f"an alert cannot be read from the store: {error}", refused=True) from None
         if contents:
             event, snapshot = contents
-            age = max(time.time() - events.unix_time(event), time.monotonic() - waiting.known_since)
+            age = max(time.time() - events.unix_time(event), time.monotonic() - waiting.waiting_since)
             try:
                 destination.send(Alert(event, snapshot, age > self.late_after, waiting.progress))
             except SendError:
@@ -162,4 +162,5 @@ class Sender(threading.Thread):
     def _back_off(self) -> None:
         longest = LONGEST_PAUSE if self._outbox.longest_wait(self.name) else PING_SECONDS
         self._pause = min(max(2 * self._pause, FIRST_PAUSE), longest)
-        self._retry_at = time.monotonic() + self._pause * random.uniform(0.7, 1)
+        if not self._woken.is_set():  # by an alert that came during the failed try
+            self._retry_at = time.monotonic() + self._pause * random.uniform(0.7, 1)

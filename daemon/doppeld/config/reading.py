@@ -61,9 +61,12 @@ def read_table(path: Path) -> dict[str, Any]:
         raise DoppelError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
 
 
-def check_table(table: dict[str, Any], path: Path) -> Config:
+def check_table(table: dict[str, Any], path: Path, secrets: dict[str, str] | None = None) -> Config:
+    """``secrets`` holds the secret files that have been read, by path, and gains the others."""
     try:
-        return Config.model_validate(table, context={"folder": path.parent})
+        return Config.model_validate(
+            table, context={"folder": path.parent, "secrets": {} if secrets is None else secrets}
+        )
     except ValidationError as error:
         raise DoppelError(f"{path}: {_explain(error.errors()[0])}") from None
 

@@ -109,8 +109,11 @@ def _read_secret(key: str, path: object, info: ValidationInfo) -> str:
     # No message repeats the path: it is an easy slip to put the secret itself there.
     if not isinstance(path, str):
         raise SettingError((key,), "should be a file's name, in quotes")
+    secrets: dict[str, str] = (info.context or {}).get("secrets", {})
     try:
-        with _locate(Path(path), info).open(encoding="utf-8-sig") as file:
+        if (located := str(_locate(Path(path), info))) in secrets:
+            return secrets[located]
+        with Path(located).open(encoding="utf-8-sig") as file:
             secret = file.read(MAX_SECRET_LENGTH + 1)
     except OSError as error:
         raise SettingError((key,), f"cannot read that file: {error.strerror}") from None
@@ -118,4 +121,4 @@ def _read_secret(key: str, path: object, info: ValidationInfo) -> str:
         raise SettingError((key,), "that file is not UTF-8 text") from None
     if len(secret) > MAX_SECRET_LENGTH or len(lines := secret.rstrip("\n").splitlines()) != 1:
         raise SettingError((key,), f"that file should hold one line, of at most {MAX_SECRET_LENGTH} characters")
-    return lines[0]
+    return secrets.setdefault(located, lines[0])

@@ -19,7 +19,7 @@ class Upkeep:
         self._writer, self._status = writer, status
         self._sweep_due = 0.0
         self._sweep_failure = ""
-        self.threads = (Repeater("sweep", self._sweep, 1.0), Repeater("spool", writer.keep_spool, 0.1))
+        self.threads = (Repeater("sweep", self._sweep, 1.0), Repeater("spool", writer.keep_spool, 0.2))
 
     def start(self) -> None:
         for thread in self.threads:

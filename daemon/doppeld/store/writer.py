@@ -11,18 +11,19 @@ from doppeld.config.console import Retention
 from doppeld.store import spool
 from doppeld.store.changes import Change, NewEvent, Watched, apply, event_id_of, naming_erased_people, new_events
 from doppeld.store.database import Store
-from doppeld.store.errors import StoreBusyError, StoreError
+from doppeld.store.errors import StoreError
 
 log = logging.getLogger(__name__)
 
 MAX_EVENTS = 10_000
-"""Held in memory while the store cannot be written. Past this, the oldest that name nobody go."""
+"""Held in memory while the store cannot be written. Past this, the oldest go, and matches last."""
 BATCH = 100
 PROMPT_SECONDS = 0.3
 """How long anything waits for a commit. After that, the changes go to the spool."""
 LOCK_SECONDS = 3.0
 """A lock that is held for longer is a problem."""
-STALL_SECONDS = 10.0
+RETRY_SECONDS = 0.5
+SILENT_DISK_SECONDS = 10.0
 STOP_SECONDS = 1.0
 
 
@@ -70,7 +71,7 @@ class Writer(threading.Thread):
 
     def problem(self) -> str:
         """Why nothing can be stored, if that is so."""
-        return self._failure or ("its disk does not answer" if self._stalled_for() > STALL_SECONDS else "")
+        return self._failure or ("its disk does not answer" if self._stalled_for() > SILENT_DISK_SECONDS else "")
 
     def keep_spool(self) -> None:
         """Call it often, from a thread that may wait for the disk."""
@@ -110,11 +111,9 @@ class Writer(threading.Thread):
                 batch = dict(itertools.islice(self._waiting.items(), BATCH))
             try:
                 self._commit(batch)
-            except StoreBusyError as error:
-                self._failure = str(error)
             except (StoreError, OSError) as error:
                 self._failure = str(error)
-                time.sleep(1)
+                time.sleep(RETRY_SECONDS)
 
     def _commit(self, batch: dict[Hashable, Change]) -> None:
         with self.store.write(LOCK_SECONDS):

@@ -1,6 +1,7 @@
 """How a message's requests fared. Apprise says only that it failed, so this watches the libraries beneath it."""
 
 import contextlib
+import logging
 import smtplib
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -14,6 +15,8 @@ from urllib3.exceptions import ProtocolError
 
 from doppeld.alerts.destinations.network import OVERLOADED, retry_after
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class Traffic:
@@ -24,8 +27,8 @@ class Traffic:
     wait: float = 0.0
 
 
-_watched: ContextVar[Traffic] = ContextVar("traffic")
-_send_request, _send_mail = HTTPAdapter.send, smtplib.SMTP.data
+_watched: ContextVar[Traffic | None] = ContextVar("traffic", default=None)
+_send_request, _send_mail, _send_body = HTTPAdapter.send, smtplib.SMTP.sendmail, smtplib.SMTP.data
 
 
 @contextlib.contextmanager
@@ -38,8 +41,9 @@ def watching() -> Iterator[Traffic]:
 
 
 def _watch_request(adapter: HTTPAdapter, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-    traffic = _watched.get(Traffic())
-    if _watched.get(None) and str(request.url).startswith("http:"):
+    if (traffic := _watched.get()) is None:
+        return _send_request(adapter, request, **options)
+    if str(request.url).startswith("http:"):
         options["proxies"] = {}  # a proxy named in the environment could read the name and the face
     try:
         response = _send_request(adapter, request, **options)
@@ -56,13 +60,24 @@ def _watch_request(adapter: HTTPAdapter, request: requests.PreparedRequest, **op
     return response
 
 
-def _watch_mail(server: smtplib.SMTP, message: Any) -> tuple[int, bytes]:
+def _watch_mail(server: smtplib.SMTP, *arguments: Any, **options: Any) -> dict[str, tuple[int, bytes]]:
+    """A mail that some of its addresses took counts as sent, since another try would repeat it to them."""
+    refused = _send_mail(server, *arguments, **options)
+    if refused and _watched.get():
+        log.warning("The mail server refused %d of an alert's addresses; check the url's to, cc and bcc", len(refused))
+        return {}
+    return refused
+
+
+def _watch_body(server: smtplib.SMTP, message: Any) -> tuple[int, bytes]:
     try:
-        return _send_mail(server, message)
+        return _send_body(server, message)
     except smtplib.SMTPServerDisconnected:
-        _watched.get(Traffic()).unanswered = True
+        if traffic := _watched.get():
+            traffic.unanswered = True
         raise
 
 
 HTTPAdapter.send = _watch_request  # type: ignore[assignment]
-smtplib.SMTP.data = _watch_mail  # type: ignore[assignment]
+smtplib.SMTP.sendmail = _watch_mail  # type: ignore[assignment]
+smtplib.SMTP.data = _watch_body  # type: ignore[assignment]
