@@ -113,12 +113,7 @@ def test_events_and_alerts_fit_the_published_schema(live):
     match = live.daemon.of_type("match")[0]
     assert not EVENT_SCHEMA.is_valid(match | {"type": "doppeld.unknown"})
     assert not EVENT_SCHEMA.is_valid(match | {"data": match["data"] | {"box": [1, 2]}})
-    shapes = EVENT_SCHEMA.schema
-    described = {
-        *shapes["$defs"]["visit"]["properties"],
-        *shapes["allOf"][0]["then"]["properties"]["data"]["properties"],
-    }
-    assert set(match["data"]) <= described
+    assert set(match["data"]) <= set(EVENT_SCHEMA.schema["$defs"]["MatchData"]["properties"])
 
 
 def test_the_metrics_follow_the_conventions_and_name_nobody(live, program):
