@@ -15,7 +15,7 @@ from doppel.faces.quality import measure_flaws
 from doppel.finder import FaceFinder
 from doppel.lists import doppelganger_list
 from doppel.models.packs import PACKS, Embedder
-from doppel.photos import read_photo
+from doppel.photos import Photo
 from doppel.scoring.descriptions import METHODS, RECHECK, SCRUTINY, STUDY, Description
 from doppel.scoring.embedding import EMBEDDERS, WIDTH, embed
 from doppel.scoring.scorer import fit_checksum, scorer, space
@@ -78,7 +78,7 @@ class Recognizer:
 
     def subject(self, photo: PhotoInput) -> Face:
         if not isinstance(photo, np.ndarray):
-            return self.finder.subject(read_photo(photo))
+            return self.finder.subject(Photo(photo))
         if photo.dtype != np.uint8 or photo.shape[2:] != (3,) or not photo.size:
             raise PhotoError(f"expected RGB pixels as (height, width, 3) of uint8, not {photo.shape} of {photo.dtype}")
         return self.finder.subject(photo)

@@ -3,6 +3,7 @@ import unicodedata
 
 import numpy as np
 import PIL.Image
+import PIL.ImageFile
 import PIL.ImageOps
 import pillow_heif
 import pytest
@@ -11,7 +12,7 @@ import skimage.data
 from doppel.errors import DoppelError, PhotoError
 from doppel.faces.pairs import read_pairs
 from doppel.finder import FaceFinder
-from doppel.photos import list_people, read_photo
+from doppel.photos import Photo, list_people, read_photo
 from doppeld.tools.scenes import COLLINS, HOPPER
 
 PHOTO = PIL.Image.open(HOPPER.path).resize((256, 300))
@@ -76,6 +77,27 @@ def test_what_is_transparent_stays_hidden():
 def test_a_face_is_found_in_48_megapixels(finder):
     face = finder.subject(read_photo(saved(PHOTO.resize((6400, 7500), PIL.Image.Resampling.NEAREST), "JPEG")))
     assert abs(face.pose.yaw) < 20
+
+
+@pytest.mark.parametrize(("size", "shrink", "turn"), [((8064, 6048), 1, None), ((4032, 3024), 2, Turn.ROTATE_90)])
+def test_a_small_face_is_measured_and_cut_from_the_full_size_photo(finder, size, shrink, turn):
+    portrait, photo = PHOTO.reduce(shrink), PIL.Image.new("RGB", size, "gray")
+    photo.paste(portrait, (3000, 1400))
+    photo = Photo(saved(photo.transpose(turn) if turn else photo, "JPEG", quality=95))
+    alone = finder.subject(np.asarray(portrait))
+    for face in [finder.subject(photo)] + ([] if turn else [finder.central_face(photo)]):
+        assert face.height == pytest.approx(alone.height, rel=0.15)
+        assert len(face.crop) == pytest.approx(len(alone.crop), rel=0.15)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str)
+@pytest.mark.parametrize("trailer", [b"", bytes(99), b"\0\1vendor\xff\xff\x4e\xff\xda", b"ab\xff\xda\x60\0c"], ids=len)
+def test_a_jpeg_needs_its_whole_picture_but_no_end_marker(options, trailer):
+    whole = saved(PHOTO, "JPEG", comment=saved(PHOTO.reduce(8), "JPEG"), **options)
+    assert np.array_equal(read_photo(whole[:-2] + trailer), read_photo(whole))
+    with pytest.raises(PhotoError, match="truncated"):
+        read_photo(whole[:-900] + trailer)
+    assert not PIL.ImageFile.LOAD_TRUNCATED_IMAGES
 
 
 def test_a_face_that_fills_the_photo_is_found(finder):

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from doppel.errors import DoppelError, PhotoError
 from doppel.faces.face import Face
-from doppel.photos import is_litter, read_photo
+from doppel.photos import Photo, is_litter
 from doppel.recognizer import Recognizer
 from doppel.scoring.descriptions import STUDY, Description
 from doppel.watchlist import Watchlist
@@ -173,7 +173,7 @@ class Enroller:
         return _Accepted(submission, verdict, original.jpeg, stored, self._recognizer.describe(face, STUDY))
 
     def _subject(self, photo: Path | bytes, submission: Submission, verdict: Verdict) -> Face:
-        faces = self._recognizer.finder.subjects(read_photo(photo))
+        faces = self._recognizer.finder.subjects(Photo(photo))
         if not faces:
             raise PhotoError("no face found")
         if submission.choice is None and len(faces) > 1:
