@@ -182,8 +182,8 @@ class RtspServer(contextlib.AbstractContextManager):
         self.port, self.process = free_port(), None
         self._closing = threading.Event()
 
-    def start(self, transports=("tcp",), login=None):
-        """With a ``login`` of user and password, reading needs it."""
+    def start(self, transports=("tcp",), login=None, **more):
+        """With a ``login`` of user and password, reading needs it. ``more`` are mediamtx's own settings."""
         anyone = {"user": "any", "permissions": [{"action": "publish"}] + [{"action": "read"}] * (login is None)}
         users = [anyone]
         if login:
@@ -200,7 +200,7 @@ class RtspServer(contextlib.AbstractContextManager):
             "paths": {"all_others": {}},
         }
         self._transport = transports[0]
-        self._config.write_text(json.dumps(settings))
+        self._config.write_text(json.dumps(settings | more))
         self.process = subprocess.Popen([self._program, self._config], stdout=subprocess.DEVNULL)
         wait_for(lambda: is_listening(self.port), "mediamtx")
         return self

@@ -11,7 +11,8 @@ from doppeld.config.reading import read_config
 from doppeld.status import CameraStatus
 from doppeld.store import people
 from doppeld.store.photos import list_photos
-from doppeld.tools.scenes import COLLINS, HOPPER
+from doppeld.tools.scenes import COLLINS, HOPPER, Walk, render
+from pipeline.webcam import Webcam, jpegs, make_certificate
 
 PATIENCE_MS = 60_000
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -217,3 +218,23 @@ def test_importing_a_folder_and_taking_the_blind_test(console, page, tmp_path):
         ["The machine: area 1.00, over 2 pairs", "You: area 0.50, over 2 pairs"]
     )
     expect(page.locator(".roc polyline")).to_have_count(2)
+
+
+def test_testing_a_camera_offers_its_certificate_and_then_the_way_up(console, page, program, tmp_path):
+    factory = make_certificate(program("openssl"), tmp_path / "factory.pem")
+    upside_down = (frame[::-1, ::-1] for frame in render([Walk(COLLINS, 0, heights=(170, 220))], 2))
+    with Webcam(jpegs(upside_down), certificate=factory) as webcam:
+        log_in(page, f"{console.url}/live")
+        press(page, "Add a camera")
+        page.get_by_label("Name", exact=True).fill("porch")
+        page.get_by_label("Address").fill(webcam.url("snapshot"))
+        press(page, "Test")
+        expect(page.get_by_text(factory.fingerprint.replace(":", " "))).to_be_visible()
+        press(page, "Trust this certificate")
+        expect(page.get_by_text("Its picture is upside down")).to_be_visible()
+        press(page, "Correct the picture")
+        expect(page.get_by_text("It works: 640×360, mjpeg")).to_be_visible()
+        with page.expect_navigation():
+            press(page, "Add")
+    porch = read_config(console.home.config).cameras["porch"]
+    assert (porch.rotate, porch.certificate_sha256) == (180, factory.fingerprint.replace(":", "").lower())

@@ -1,23 +1,25 @@
 """Cameras as they really are, against a real RTSP server."""
 
 import contextlib
-import http.server
 import itertools
 import json
 import signal
 import threading
 import time
+from collections import Counter
 from fractions import Fraction
 from urllib.parse import quote
 
 import av
-import cv2
 import numpy as np
 import pytest
 
-from doppeld.capture.source import SourceError, VideoSource
+from doppeld.capture.camera import GONE_SECONDS
+from doppeld.capture.errors import SourceError
+from doppeld.capture.source import VideoSource
 from doppeld.tools.scenes import FPS, HOPPER, Walk, record, render
 from doppeld.transport.wire import CameraPlan
+from pipeline.webcam import Webcam, first_packet, jpegs
 from rig import free_port, wait_for
 
 WALK = [Walk(HOPPER, 0.2, 2.4)]
@@ -28,16 +30,6 @@ MJPEG = {"codec": "mjpeg", "b": "4M", "huffman": "default"}  # RTP carries only 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
     return record(tmp_path_factory.mktemp("clips") / "walk.ts", render(WALK, 4))
-
-
-def first_packet(source, **settings):
-    """The reason why there is none, else None."""
-    try:
-        with contextlib.closing(VideoSource(CameraPlan("", source, **settings))) as camera:
-            next(camera.packets())
-    except SourceError as error:
-        return error.reason
-    return None
 
 
 def named_on(daemon, camera):
@@ -101,32 +93,6 @@ def test_a_missing_device_or_hardware_decoder_is_an_error(clip):
     assert first_packet(str(clip), hardware_decoder="no-such-chip") == "no_hardware_decoder"
 
 
-@contextlib.contextmanager
-def mjpeg_over_http():
-    pictures = [cv2.imencode(".jpg", frame[..., ::-1])[1].tobytes() for frame in render(WALK, 4)]
-
-    class Webcam(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            with contextlib.suppress(OSError):
-                for picture in itertools.cycle(pictures):
-                    self.wfile.write(
-                        b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
-                        % (len(picture), picture)
-                    )
-                    time.sleep(1 / FPS)
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Webcam) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/video"
-        server.shutdown()
-
-
 def test_people_are_named_in_each_codec(installation, rtsp_server, clip, tmp_path):
     clips = {
         "h264": clip,
@@ -136,8 +102,8 @@ def test_people_are_named_in_each_codec(installation, rtsp_server, clip, tmp_pat
     rtsp_server.start()
     for name, video in clips.items():
         rtsp_server.play(itertools.repeat(video), name)
-    with mjpeg_over_http() as webcam:
-        sources = {name: rtsp_server.url(name) for name in clips} | {"webcam": webcam}
+    with Webcam(jpegs(render(WALK, 4))) as webcam:
+        sources = {name: rtsp_server.url(name) for name in clips} | {"webcam": webcam.url("stream")}
         installation.configure(cameras={name: {"source": source} for name, source in sources.items()})
         daemon = installation.run()
         wait_for(lambda: all(named_on(daemon, name) for name in sources), lambda: f"a match on each: {daemon.events}")
@@ -216,6 +182,42 @@ def test_a_wrong_password_is_named_as_such_and_no_password_shows(installation, r
     assert not [
         path for path in installation.home.path.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()
     ]
+
+
+def test_one_stay_is_one_event_however_the_frames_come(installation, rtsp_server, tmp_path):
+    stay = [Walk(HOPPER, 0, 2, across=(0.5, 0.5), heights=(130, 130))]
+    rtsp_server.start().play(itertools.repeat(record(tmp_path / "stay.ts", render(stay, 2))))
+    wait_for(lambda: first_packet(rtsp_server.url()) is None, "the stream")
+    with Webcam(jpegs(render(stay, 2))) as webcam, Webcam(webcam.pictures) as unplugged:
+        sources = {
+            "snapshot": webcam.url("snapshot"),
+            "flaky": webcam.url("snapshot?busy_every=9"),
+            "dropping": webcam.url("stream?frames=20"),
+            "slow": webcam.url("stream?pause=6"),
+            "on demand": webcam.url("stream?delay=6"),
+            "answers first": webcam.url("stream?warm_up=6"),
+            "restarted": rtsp_server.url(),
+            "unplugged": unplugged.url("snapshot"),
+        }
+        installation.configure(
+            cameras={name: {"source": source, "looks_per_second": 3} for name, source in sources.items()}
+        )
+        daemon = installation.run()
+        wait_for(lambda: named_on(daemon, "restarted"), "a match before the restart")
+        rtsp_server.stop()
+        wait_for(lambda: changes_of(daemon, "restarted"), "the camera to be down")
+        rtsp_server.start()
+        wait_for(lambda: named_on(daemon, "unplugged"), "a match before the unplugging")
+        unplugged.working = False
+        back_at = time.monotonic() + GONE_SECONDS + 2
+        wait_for(lambda: time.monotonic() > back_at and webcam.sent["/stream?pause=6"] >= 4, "the slow camera")
+        unplugged.working = True
+        wait_for(lambda: all(named_on(daemon, name) for name in sources), lambda: f"a match on each: {daemon.events}")
+        wait_for(lambda: len(named_on(daemon, "unplugged")) == 2, "a new visit after a long outage")
+        daemon.stop()
+    visits = Counter(event["data"]["camera"] for event in daemon.events if ".camera." not in event["type"])
+    assert visits == dict.fromkeys(sources, 1) | {"unplugged": 2}
+    assert {name for name in sources if changes_of(daemon, name)} == {"restarted", "unplugged"}
 
 
 def test_a_camera_mended_while_the_daemon_was_stopped_is_reported_up(installation, clip, tmp_path):

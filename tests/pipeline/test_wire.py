@@ -62,7 +62,7 @@ def test_an_array_is_only_ever_the_numbers_sent(dtype, shape):
 
 def test_another_version_is_refused():
     with pytest.raises(ValueError, match="version"):
-        wire.decode(b"dp\x02" + wire.encode(MESSAGES[0])[3:])
+        wire.decode(b"dp" + bytes([wire.VERSION + 1]) + wire.encode(MESSAGES[0])[3:])
 
 
 @seeded

@@ -12,9 +12,11 @@ from collections import Counter
 from doppel.arrays import Image
 from doppel.finder import FaceFinder
 from doppeld.capture.decoding import Decoder, Frame
+from doppeld.capture.errors import SourceError
 from doppeld.capture.health import DETAILS, Health
 from doppeld.capture.reader import Reader
-from doppeld.capture.source import Arrival, SourceError, VideoSource
+from doppeld.capture.recordings import start_time
+from doppeld.capture.source import LONG_TIMEOUT, Arrival, VideoSource
 from doppeld.capture.watcher import Watcher
 from doppeld.transport import wire
 from doppeld.transport.link import Endpoint, Link
@@ -30,6 +32,8 @@ LOOK_ANYWAY = 0.59
 NICENESS = 8
 """Many cameras' threads would otherwise crowd out the few workers, and hold up the alerts already on their way."""
 KEYFRAME_PATIENCE = 10.0
+GONE_SECONDS = 15.0
+"""A camera that is down, and has shown nothing for this long, has its visits ended. Until then they may go on."""
 
 
 class CameraThread(threading.Thread):
@@ -101,8 +105,11 @@ class CameraThread(threading.Thread):
             if self._link.send(self._sent):
                 self._unanswered[self._sent.number] = len(crops)
 
-    def _listen(self, timeout: float = 0.0) -> None:
+    def _note_work(self) -> None:
         self.worked_at = time.monotonic()
+
+    def _listen(self, timeout: float = 0.0) -> None:
+        self._note_work()
         for message in self._link.receive(timeout):
             if isinstance(message, wire.Feedback):
                 self._unanswered = {look: crops for look, crops in self._unanswered.items() if look > message.number}
@@ -126,8 +133,10 @@ class Recording(CameraThread):
 
     def _play(self, source: VideoSource) -> None:
         decoder, arrival = Decoder(source, self.plan.looks_per_second, self._counts), None
+        began_at = start_time(self.plan, source, self._note_work)
         for arrival in source.packets():
-            self.worked_at = time.monotonic()
+            self._note_work()
+            arrival = arrival._replace(seen_at=began_at + arrival.seconds)
             for frame in decoder.frames(arrival, self._idle_cells(decoder)):
                 self._look(frame)
             if self.stopping.is_set():
@@ -150,9 +159,13 @@ class LiveCamera(CameraThread):
         self._health = Health()
         self._decoder: Decoder | None = None
         self._codec = ""
-        self._failures: list[SourceError] = []
+        self._failed = False
         """Since the last frame."""
-        self._packet_at = self._connected_at = self._looked_at = self._reported_at = 0.0
+        self._outage: SourceError | None = None
+        self._undecoded_since = math.inf
+        """When the first packet came that has led to no frame yet."""
+        self._frame_at = time.monotonic()
+        self._packet_at = self._reported_at = 0.0
         self._ended = False
 
     def _work(self) -> None:
@@ -166,7 +179,9 @@ class LiveCamera(CameraThread):
                     self._take(delivery)
                 else:
                     self._reconnect(delivery)
-            self.worked_at = time.monotonic()
+            self._note_work()
+            if self._outage and self.worked_at - self._frame_at > GONE_SECONDS:
+                self._conclude()
             if self.worked_at - self._reported_at >= REPORT_INTERVAL:
                 self._listen()
                 self._report()
@@ -175,13 +190,18 @@ class LiveCamera(CameraThread):
         self._conclude()
 
     def _reconnect(self, delivery: VideoSource | SourceError | None) -> None:
-        self._conclude()
-        self._decoder, self._ended = None, delivery is None
+        self._decoder, self._ended, self._undecoded_since = None, delivery is None, math.inf
         if isinstance(delivery, SourceError):
-            self._failures = [*self._failures[-1:], delivery]
-        elif delivery:
+            # A connection that comes straight back is not worth an alert.
+            if self._failed or time.monotonic() - self._frame_at > LONG_TIMEOUT:
+                self._outage = delivery
+            self._failed = True
+            return
+        if delivery is None or delivery.is_file:
+            self._conclude()
+        if delivery:
             self._decoder = Decoder(delivery, self.plan.looks_per_second, self._counts)
-            self._codec, self._connected_at = delivery.decoder.name, time.monotonic()
+            self._codec = delivery.decoder.name
 
     def _take(self, arrival: Arrival) -> None:
         assert self._decoder
@@ -191,12 +211,15 @@ class LiveCamera(CameraThread):
             self._decoder.skip_to_keyframe()
             self._counts["shed"] += 1
             return
+        self._undecoded_since = min(self._undecoded_since, arrival.received)
+        if arrival.received - self._undecoded_since > KEYFRAME_PATIENCE:
+            self._outage = SourceError("no_keyframe", "it is connected, but has sent no keyframe that can be decoded")
         for frame in self._decoder.frames(arrival, self._idle_cells(self._decoder)):
-            self._looked_at = self.worked_at = time.monotonic()
+            self._frame_at = self.worked_at = time.monotonic()
+            self._failed, self._outage, self._undecoded_since = False, None, math.inf
             if age > LATE_LOOK and self._frame and frame.seconds - self._frame.seconds < LOOK_ANYWAY:
                 self._counts["shed"] += 1
                 continue
-            self._failures = []
             self._health.check(frame.picture, frame.seconds)
             self._look(frame)
 
@@ -216,10 +239,8 @@ class LiveCamera(CameraThread):
     def _condition(self) -> tuple[wire.CameraState, str, str]:
         if self._ended:
             return "ended", "", ""
-        if len(self._failures) > 1:  # a connection that comes straight back is not worth an alert
-            return "down", self._failures[-1].reason, str(self._failures[-1])
-        if self._decoder and time.monotonic() - max(self._connected_at, self._looked_at) > KEYFRAME_PATIENCE:
-            return "down", "no_keyframe", "it is connected, but has sent no keyframe that can be decoded"
+        if self._outage:
+            return "down", self._outage.reason, str(self._outage)
         if fault := self._health.fault:
             return "down", fault, DETAILS[fault]
-        return "up" if self._watcher else "starting", "", ""
+        return "up" if self._watcher and not self._failed else "starting", "", ""

@@ -6,6 +6,9 @@ predict, on a ground of flat grey, so anyone moving stands out whatever the bitr
 packets' sizes. Then the kept packets are decoded properly, from the keyframe on.
 
 Even awake, it puts decoding off until a look is due, so the frames just before a keyframe cost nothing.
+
+An intra-refresh stream has no keyframes: it renews a stripe of each frame. It is decoded in full, from wherever
+it was joined, and looked at once the stripes have covered the grey.
 """
 
 import math
@@ -15,9 +18,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import av
+import cv2
 import numpy as np
 
 from doppel.arrays import Image
+from doppeld.capture.keyframes import is_whole_keyframe, repeats_headers
 from doppeld.capture.picture import Picture
 from doppeld.capture.source import TICKS, Arrival, VideoSource
 
@@ -26,6 +31,11 @@ MAX_KEYFRAME_GAP = 4.1
 """Someone who creeps in may show only at the next keyframe, so streams with rarer ones are never idle."""
 MAX_BACKLOG_BYTES = 16 * 2**20
 AWAKE_SECONDS = 1.0
+LONGEST_REFRESH_TRIAL = 40.0
+MIN_DRAWN = 6
+"""Grey levels. Less may be only a change of exposure."""
+MAX_GREY_SHARE, MAX_GREY_SECONDS = 0.25, 2.0
+"""An intra-refresh picture with more mid-grey than this is taken to be unfinished, but the scene may be grey."""
 _PROBED_CODECS = ("h264", "hevc")
 _ROUNDING = 0.002
 """Seconds by which a timestamp may be off."""
@@ -40,12 +50,16 @@ class Frame(NamedTuple):
 
 class Decoder:
     def __init__(self, source: VideoSource, looks_per_second: float, counts: Counter[str]) -> None:
-        self._codec, self._pixel_aspect, self._counts = source.decoder, source.pixel_aspect, counts
+        self._codec, self._geometry, self._counts = source.decoder, source.geometry, counts
         self._intra_only = source.decoder.codec.intra_only
         self._interval = 1 / looks_per_second
         self._due = -math.inf
         self._needs_keyframe = True
-        self._whole_keyframes = False
+        self._is_intra_refresh = False
+        self._trial_seconds = MAX_KEYFRAME_GAP
+        """How long to wait for a keyframe before trying to do without."""
+        self._unfinished_until = -math.inf
+        """Set if it began without a keyframe, and has yet to make a whole picture."""
         self._keyframe_at, self._keyframe_gap = math.inf, 0.0
         self._backlog: list[Arrival] = []
         """From the last keyframe on, while it is short enough to be idle on."""
@@ -62,26 +76,25 @@ class Decoder:
 
     def frames(self, arrival: Arrival, watched_cells: Image | None) -> Iterator[Frame]:
         """The frames now due for a look. ``watched_cells`` are those of the thumbnail; None forbids going idle."""
-        packet = arrival.packet
         if self._intra_only:
             if arrival.seconds >= self._due:
                 yield from self._decode(arrival)
             else:
                 self._counts["idle"] += 1
             return
-        if packet.is_keyframe:
+        if is_keyframe := is_whole_keyframe(arrival.packet, self._codec):
             self._begin_group(arrival)
-            if (
-                watched_cells is not None and self._keyframe_gap > self._interval
-            ):  # probes never show who is already in it
+            # Probes never show who is already in it.
+            if watched_cells is not None and self._keyframe_gap > self._interval:
                 self._due = min(self._due, arrival.seconds - _ROUNDING)
         elif self._needs_keyframe:
+            yield from self._await_keyframe(arrival)
             return
         if watched_cells is None:
             self._peak = None
         if watched_cells is None or not self._can_idle(arrival):
             self._wake()
-        elif not packet.is_keyframe:
+        elif not is_keyframe:
             self._idle = True
             if self._shows_motion(arrival, watched_cells):
                 self._awake_until = arrival.seconds + AWAKE_SECONDS
@@ -89,10 +102,8 @@ class Decoder:
         self._keep(arrival)
         self._put_off.append(arrival)
         can_wait = self._idle or (self._can_skip() and arrival.seconds < self._due)
-        if packet.is_keyframe or not can_wait:
-            waiting, self._put_off = self._put_off, []
-            for kept in waiting:
-                yield from self._decode(kept)
+        if is_keyframe or not can_wait:
+            yield from self._catch_up()
 
     @property
     def idle(self) -> bool:
@@ -100,6 +111,8 @@ class Decoder:
 
     def finish(self, last: Arrival) -> Iterator[Frame]:
         """The frames that the codec still holds."""
+        if self._needs_keyframe and self._put_off:
+            yield from self._begin_without_keyframe()
         if not self._idle:
             yield from self._due_frames(self._raw_frames(None), last)
 
@@ -107,6 +120,46 @@ class Decoder:
         self._needs_keyframe, self._idle = True, False
         self._backlog.clear()
         self._put_off.clear()
+
+    def _await_keyframe(self, arrival: Arrival) -> Iterator[Frame]:
+        self._is_intra_refresh |= arrival.packet.is_keyframe  # but not a whole one
+        if not self._is_intra_refresh and (self._keyframe_gap or self._codec.name not in _PROBED_CODECS):
+            return  # one is sure to come
+        self._put_off.append(arrival)
+        if not self._is_intra_refresh and arrival.seconds - self._put_off[0].seconds > self._trial_seconds:
+            has_headers = any(repeats_headers(held.packet, self._codec) for held in self._put_off)
+            self._is_intra_refresh = has_headers or self._renews_itself()
+            self._trial_seconds *= 2
+        if self._is_intra_refresh:
+            yield from self._begin_without_keyframe()
+        elif self._trial_seconds > LONGEST_REFRESH_TRIAL:
+            self._put_off, self._trial_seconds = [], MAX_KEYFRAME_GAP
+
+    def _renews_itself(self) -> bool:
+        """Whether the second half of the packets put off replaces what the first half drew."""
+
+        def drawn(arrivals: list[Arrival]) -> Image | None:
+            self._codec.flush_buffers()
+            frames = deque((frame for arrival in arrivals for frame in self._raw_frames(arrival.packet)), maxlen=1)
+            return Picture(frames[0]).thumbnail if frames else None
+
+        half = len(self._put_off) // 2
+        first, second, both = drawn(self._put_off[:half]), drawn(self._put_off[half:]), drawn(self._put_off)
+        if first is None or second is None or both is None or second.shape != both.shape:
+            return False
+        drew, left = np.median(_from_grey(first)), np.median(cv2.absdiff(second, both))
+        return bool(drew > MIN_DRAWN and left < drew / 3)
+
+    def _begin_without_keyframe(self) -> Iterator[Frame]:
+        self._codec.flush_buffers()
+        self._needs_keyframe, self._keyframe_at = False, -math.inf
+        self._unfinished_until = self._put_off[0].seconds + MAX_GREY_SECONDS
+        return self._catch_up()
+
+    def _catch_up(self) -> Iterator[Frame]:
+        waiting, self._put_off = self._put_off, []
+        for kept in waiting:
+            yield from self._decode(kept)
 
     def _begin_group(self, keyframe: Arrival) -> None:
         if self._put_off:
@@ -117,7 +170,7 @@ class Decoder:
         self._backlog.clear()
         self._put_off.clear()
         self._backlog_bytes = 0
-        self._needs_keyframe = False
+        self._needs_keyframe, self._unfinished_until = False, -math.inf
 
     def _keep(self, arrival: Arrival) -> None:
         if self._is_backlog_short(arrival):
@@ -128,13 +181,8 @@ class Decoder:
         return arrival.seconds - self._keyframe_at < MAX_KEYFRAME_GAP and self._backlog_bytes < MAX_BACKLOG_BYTES
 
     def _can_skip(self) -> bool:
-        """Whether each packet is the next frame, and each keyframe a fresh start."""
-        return (
-            self._codec.name in _PROBED_CODECS
-            and not self._codec.has_b_frames
-            and not self._codec.is_hwaccel
-            and self._whole_keyframes
-        )
+        """Whether each packet is the next frame."""
+        return self._codec.name in _PROBED_CODECS and not self._codec.has_b_frames and not self._codec.is_hwaccel
 
     def _can_idle(self, arrival: Arrival) -> bool:
         return (
@@ -155,9 +203,9 @@ class Decoder:
         self._probe_due = arrival.seconds + PROBE_INTERVAL
         self._codec.flush_buffers()
         frames = self._raw_frames(arrival.packet)
-        if not frames or (residual := Picture(frames[0], self._pixel_aspect).thumbnail).shape != watched_cells.shape:
+        if not frames or (residual := Picture(frames[0], self._geometry).thumbnail).shape != watched_cells.shape:
             return True
-        peak = int(np.abs(residual.astype(np.int16) - 128).max(where=watched_cells, initial=0))
+        peak = int(_from_grey(residual).max(where=watched_cells, initial=0))
         if self._peak is not None:
             self._noise.append(self._peak)
         self._peak = peak
@@ -171,8 +219,6 @@ class Decoder:
     def _decode(self, arrival: Arrival) -> Iterator[Frame]:
         frames = self._raw_frames(arrival.packet)
         self._counts["decoded"] += len(frames)
-        if arrival.packet.is_keyframe and frames:  # an intra-refresh stream's "keyframes" hold only a stripe
-            self._whole_keyframes = frames[-1].pict_type == av.video.frame.PictureType.I
         return self._due_frames(frames, arrival)
 
     def _due_frames(self, frames: list[av.VideoFrame], arrival: Arrival) -> Iterator[Frame]:
@@ -183,7 +229,10 @@ class Decoder:
                 behind = seconds - self._due > self._interval
                 self._due = (seconds - _ROUNDING if behind else self._due) + self._interval
                 seen_at = arrival.seen_at + seconds - arrival.seconds
-                yield Frame(Picture(frame, self._pixel_aspect), seconds, seen_at, arrival.received)
+                picture = Picture(frame, self._geometry)
+                if seconds > self._unfinished_until or np.mean(_from_grey(picture.thumbnail) <= 3) < MAX_GREY_SHARE:
+                    self._unfinished_until = -math.inf
+                    yield Frame(picture, seconds, seen_at, arrival.received)
 
     def _raw_frames(self, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
         try:
@@ -191,3 +240,7 @@ class Decoder:
         except av.FFmpegError:
             self._counts["corrupt"] += 1
             return []
+
+
+def _from_grey(thumbnail: Image) -> Image:
+    return np.abs(thumbnail.astype(np.int16) - 128).astype(np.uint8)

@@ -1,7 +1,7 @@
 """A decoded frame, kept in YUV: only the parts that are looked at become RGB."""
 
 from functools import cache, cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import av
 import cv2
@@ -11,25 +11,50 @@ from doppel.arrays import Floats, Image
 
 THUMBNAIL_CELLS = 160
 """Along the longer side."""
-_BT709, _FULL_RANGE = 1, 2
+_FULL_RANGE, _UNSPECIFIED, _YCGCO = 2, 2, 8
+_RED_AND_BLUE_WEIGHTS = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}
+"""Of BT.709 and BT.2020, by their numbers in H.273. Any other colour space is read as BT.601."""
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+class Geometry(NamedTuple):
+    """How a camera's frames are stretched, and then turned."""
+
+    pixel_aspect: float = 1.0
+    """As the stream gives it."""
+    aspect_ratio: str | None = None
+    """Such as ``16:9``. It overrules the stream."""
+    rotate: int = 0
+    """Degrees clockwise."""
+
+    def true_width(self, frame: av.VideoFrame) -> int:
+        if self.aspect_ratio:
+            across, down = map(float, self.aspect_ratio.split(":"))
+            stretch, tolerance = frame.height * across / down / frame.width, 0.02
+        else:
+            stretch, tolerance = self.pixel_aspect, 0.1
+        return frame.width if abs(stretch - 1) < tolerance else 2 * round(frame.width * stretch / 2)
+
+
+_AS_STORED = Geometry()
 
 
 class Picture:
     """Upright and with square pixels, however the frame was stored."""
 
-    def __init__(self, frame: av.VideoFrame, pixel_aspect: float = 1.0) -> None:
-        quarter_turns = round(frame.rotation / 90) % 4
-        width = frame.width if abs(pixel_aspect - 1) < 0.1 else 2 * round(frame.width * pixel_aspect / 2)
+    def __init__(self, frame: av.VideoFrame, geometry: Geometry = _AS_STORED) -> None:
+        self.frame = frame
+        degrees = (geometry.rotate - 90 * round(frame.rotation / 90)) % 360  # a frame's own is counterclockwise
+        width, colour_space = geometry.true_width(frame), frame.colorspace
         if frame.format.name not in ("yuv420p", "yuvj420p") or width != frame.width:
-            form = "yuvj420p" if frame.format.name.startswith("yuvj") else "yuv420p"
-            frame = frame.reformat(width, frame.height, form, threads=1)
-        self._to_rgb = _rgb_matrix(frame.colorspace == _BT709, frame.color_range == _FULL_RANGE)
+            frame = _as_yuv420(frame, width)
+        self._to_rgb = _rgb_matrix(colour_space, frame.color_range == _FULL_RANGE)
         self._planes = [
             np.frombuffer(cast("bytes", plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
             for plane in frame.planes
         ]
-        if quarter_turns:
-            self._planes = [np.ascontiguousarray(np.rot90(plane, quarter_turns)) for plane in self._planes]
+        if degrees:
+            self._planes = [cast("Image", cv2.rotate(plane, _TURNS[degrees])) for plane in self._planes]
         self.height, self.width = self._planes[0].shape
 
     @property
@@ -71,6 +96,16 @@ class Picture:
         return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
 
 
+def _as_yuv420(frame: av.VideoFrame, width: int) -> av.VideoFrame:
+    """FFmpeg's scaler refuses some colour spaces even when it has no colour to convert, so it is not told them."""
+    tags = frame.colorspace, frame.color_primaries, frame.color_trc
+    frame.colorspace = frame.color_primaries = frame.color_trc = _UNSPECIFIED
+    form = "yuvj420p" if frame.format.name.startswith("yuvj") else "yuv420p"
+    converted = frame.reformat(width, frame.height, form, threads=1)
+    frame.colorspace, frame.color_primaries, frame.color_trc = tags
+    return converted
+
+
 def _resize(plane: Image, width: int, height: int) -> Image:
     """Nearly as clean as INTER_AREA, which is slow except at whole ratios."""
     if plane.shape[1] > 2 * width:
@@ -79,11 +114,14 @@ def _resize(plane: Image, width: int, height: int) -> Image:
 
 
 @cache
-def _rgb_matrix(bt709: bool, full_range: bool) -> Floats:
-    red, blue = (0.2126, 0.0722) if bt709 else (0.299, 0.114)
-    green = 1 - red - blue
-    from_u, from_v = 2 * (1 - blue), 2 * (1 - red)
-    matrix = np.array([[1, 0, from_v], [1, -from_u * blue / green, -from_v * red / green], [1, from_u, 0]])
+def _rgb_matrix(colour_space: int, full_range: bool) -> Floats:
+    if colour_space == _YCGCO:
+        matrix = np.array([[1.0, -1, 1], [1, 1, 0], [1, -1, -1]])
+    else:
+        red, blue = _RED_AND_BLUE_WEIGHTS.get(colour_space, (0.299, 0.114))
+        green = 1 - red - blue
+        from_u, from_v = 2 * (1 - blue), 2 * (1 - red)
+        matrix = np.array([[1, 0, from_v], [1, -from_u * blue / green, -from_v * red / green], [1, from_u, 0]])
     if not full_range:
         matrix *= [255 / 219, 255 / 224, 255 / 224]
     return np.column_stack([matrix, -matrix @ [0 if full_range else 16, 128, 128]]).astype(np.float32)

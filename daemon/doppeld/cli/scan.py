@@ -14,7 +14,7 @@ from doppeld.terminal import emit, progress_bar, remark
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("videos", nargs="+", type=Path, metavar="VIDEO")
-    parser.add_argument("--camera", help="apply this configured camera's masks, zones and sensitivity")
+    parser.add_argument("--camera", help="apply this configured camera's rotation, shape, masks, zones and sensitivity")
     parser.add_argument("--workers", type=int, choices=range(1, 257), metavar="N", help="how many ranking workers")
     add_method(parser)
 
@@ -43,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _duration(videos: list[Path]) -> float:
-    from doppeld.capture.source import SourceError, VideoSource
+    from doppeld.capture.errors import SourceError
+    from doppeld.capture.source import VideoSource
     from doppeld.transport.wire import CameraPlan
 
     total = 0.0

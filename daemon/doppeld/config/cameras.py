@@ -1,5 +1,6 @@
 """A camera's settings."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
@@ -23,6 +24,46 @@ Polygon = Annotated[list[tuple[float, float]], Field(min_length=3, max_length=20
 """Corners as shares of the picture's width and height, so that they outlast a change of resolution."""
 
 
+def _aspect_ratio(text: str) -> str:
+    sides = re.fullmatch(r"([1-9]\d{0,4}(?:\.\d+)?):([1-9]\d{0,4}(?:\.\d+)?)", text, re.ASCII)
+    if not sides or not 1 / 4 <= float(sides[1]) / float(sides[2]) <= 4:
+        raise ValueError('should be a width and a height, such as "16:9", from "1:4" to "4:1"')
+    return text
+
+
+def _rotation(degrees: int) -> int:
+    if degrees not in range(-270, 361, 90):
+        raise ValueError("should be 0, 90, 180 or 270 degrees clockwise")
+    return degrees % 360
+
+
+def _fingerprint(text: str) -> str:
+    digits = re.sub(r"[:\s]", "", text).lower()  # browsers and openssl show it in pairs
+    if not re.fullmatch(r"[0-9a-f]{64}", digits):
+        raise ValueError("should be the certificate's SHA-256 fingerprint, which has 64 hexadecimal digits")
+    return digits
+
+
+def _video_size(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d{1,3}[x×][1-9]\d{1,3}", text, re.ASCII):
+        raise ValueError('should be a width and a height in pixels, such as "1920x1080"')
+    return text.replace("×", "x")
+
+
+def _input_format(text: str) -> str:
+    """FFmpeg's name for it. v4l2-ctl lists a camera's formats by other names."""
+    name = text.lower()
+    return {"mjpg": "mjpeg", "yuyv": "yuyv422", "uyvy": "uyvy422", "yu12": "yuv420p", "grey": "gray"}.get(name, name)
+
+
+AspectRatio = Annotated[str, AfterValidator(_aspect_ratio)]
+Fingerprint = Annotated[str, AfterValidator(_fingerprint)]
+InputFormat = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,40}$"), AfterValidator(_input_format)]
+VideoSize = Annotated[str, AfterValidator(_video_size)]
+FrameRate = Annotated[float, Field(ge=1, le=240)]
+Rotation = Annotated[int, AfterValidator(_rotation)]
+
+
 class CameraSettings(Section):
     source: SecretStr = Field(min_length=1)
     """A URL, a V4L2 device or a file."""
@@ -30,6 +71,14 @@ class CameraSettings(Section):
     password: SecretStr | None = None
     transport: Literal["auto", "tcp", "udp"] = "auto"
     ca_file: File | None = None
+    certificate_sha256: Fingerprint | None = None
+    video_size: VideoSize | None = None
+    input_format: InputFormat | None = None
+    frame_rate: FrameRate | None = None
+    aspect_ratio: AspectRatio | None = None
+    """The true shape of the picture that the camera sends, before it is turned."""
+    rotate: Rotation = 0
+    """Degrees clockwise."""
     loop: bool = False
     hardware_decoder: str | None = None
     capture: str = Field(default=MAIN_CAPTURE, pattern=r"^[A-Za-z0-9_-]{1,40}$")

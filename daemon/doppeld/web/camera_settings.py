@@ -1,12 +1,9 @@
 """Add, test and change cameras."""
 
-import contextlib
 import re
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cv2
 import tomlkit
 
 from doppel.errors import DoppelError
@@ -21,9 +18,10 @@ Corners = Sequence[tuple[float, float]]
 _DEVICE = re.compile(r"/dev/(video\d+|v4l/by-(id|path)/\w[^/]*)")
 _FIRST_PICTURE_SECONDS = 35
 """Some cameras send a whole picture only every 30 s."""
+_WATCH_SECONDS = 3
 
 
-def add_camera(site: Site, actor: str, name: str, settings: Mapping[str, str]) -> None:
+def add_camera(site: Site, actor: str, name: str, settings: Mapping[str, Any]) -> None:
     _check_source(settings["source"])
     with edited_tables(site, "cameras", actor, "added a camera", name) as cameras:
         if site.config.cameras and site.config.cameras.keys().isdisjoint(cameras):
@@ -50,27 +48,20 @@ def set_areas(site: Site, actor: str, name: str, zones: Mapping[str, Corners], m
                 camera[key] = value
 
 
-def try_camera(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Connect once, and return its first picture. A failure is worded without the address."""
-    import av
-
-    from doppeld.capture.source import VideoSource
+def try_camera(site: Site, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Watch it briefly, and return a picture. A failure is worded without the address."""
+    from doppeld.capture.sampling import take_sample
 
     _check_source(settings["source"])
-    deadline = time.monotonic() + _FIRST_PICTURE_SECONDS
-    with contextlib.closing(VideoSource(CameraPlan("test", **settings))) as source:
-        for arrival in source.packets():
-            with contextlib.suppress(av.FFmpegError):  # a stream is usually joined between two whole pictures
-                for frame in source.decoder.decode(arrival.packet):
-                    if frame.key_frame:
-                        width = min(frame.width, 960)
-                        height = max(1, round(width * frame.height / frame.width))
-                        jpeg = cv2.imencode(".jpg", frame.to_ndarray(width=width, height=height, format="bgr24"))[1]
-                        size = {"width": frame.width, "height": frame.height}
-                        return {"codec": source.decoder.name, **size, "picture": data_url(jpeg.tobytes())}
-            if time.monotonic() > deadline:
-                break
-    raise DoppelError("it answers, but sends no picture that can be decoded")
+    plan = CameraPlan("test", **settings)
+    sample = take_sample(plan, site.recognizer().finder, _WATCH_SECONDS, _FIRST_PICTURE_SECONDS)
+    return {
+        "codec": sample.codec,
+        "width": sample.picture.width,
+        "height": sample.picture.height,
+        "picture": data_url(sample.picture.preview()),
+        "proposal": sample.proposal and sample.proposal._asdict(),
+    }
 
 
 def _check_source(source: str) -> None:

@@ -1,35 +1,33 @@
 """Watch each camera for a few seconds, as the daemon would, and judge what it sends."""
 
-import contextlib
 import itertools
 import statistics
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 
 from doppel.finder import FaceFinder
 from doppeld.advice import Outcomes, explain_reason, outcomes_by_camera
+from doppeld.capture import addresses
 from doppeld.capture.camera import KEYFRAME_PATIENCE
-from doppeld.capture.decoding import Decoder
-from doppeld.capture.health import DETAILS, spoilt
-from doppeld.capture.source import SourceError, VideoSource
-from doppeld.capture.watcher import Watcher
+from doppeld.capture.errors import SourceError
+from doppeld.capture.health import DETAILS
+from doppeld.capture.sampling import Sample, take_sample
 from doppeld.config.cameras import MAIN_CAPTURE, CameraSettings
 from doppeld.match.cameras import plan_for
 from doppeld.store.database import Store
 from doppeld.tools.doctor import Check
-from doppeld.transport.wire import CameraPlan
 
 AT_ONCE = 8
 GOOD_FACE_HEIGHT = 40
 MIN_FRAME_RATE = 4
+DEFAULT_USB_WIDTH = 640
 HISTORY_DAYS = 7
 MIN_VISITS = 5
 CURES = {
     "wrong_password": "check username and password; a camera may lock its account after a few failures",
     "not_found": "check the path in source; a camera's manual lists its streams",
     "unreachable": "check the host and port in source, and that the camera is on",
+    "bad_certificate": "",  # its detail says how
     "stalled": 'check the network and any firewall, and try transport = "tcp"',
     "disconnected": "the camera may allow only so many viewers at once",
     "no_keyframe": "set the camera's keyframe interval to 2 s, and turn its smart codec off",
@@ -39,16 +37,6 @@ CURES = {
     "blurred": "clean the lens, and focus on where faces will be",
 }
 OTHER_CURE = "check source; only one program at a time can read a USB camera"
-
-
-@dataclass
-class _Sample:
-    codec: str
-    size: tuple[int, int] = (0, 0)
-    frame_times: list[float] = field(default_factory=list)
-    faults: set[str | None] = field(default_factory=set)
-    face_heights: dict[int, float] = field(default_factory=dict)
-    """The greatest of each track."""
 
 
 def check_cameras(
@@ -70,25 +58,35 @@ def _check(
 ) -> Iterator[Check]:
     subject = f"camera {name}"
     try:
-        sample = _watch(plan_for(name, camera), finder, seconds)
+        sample = take_sample(plan_for(name, camera), finder, seconds, KEYFRAME_PATIENCE)
+        if sample.failure:
+            raise sample.failure
     except SourceError as error:
         if camera.capture == MAIN_CAPTURE:
             yield Check(subject, "failed", str(error), CURES.get(error.reason, OTHER_CURE))
         else:
             yield Check(subject, "warning", f"from here, {error}", f"try it on the host of capture {camera.capture}")
         return
-    times = sample.frame_times
-    rate = (len(times) - 1) / ((max(times) - min(times)) or 1)
-    stream = f"{sample.codec}, {sample.size[0]}×{sample.size[1]}, {rate:.0f} frames a second"
+    yield _judge_stream(subject, sample, camera)
+    if finder and not sample.proposal:
+        yield _judge_faces(f"faces at {name}", list(sample.face_heights.values()), camera, history)
+
+
+def _judge_stream(subject: str, sample: Sample, camera: CameraSettings) -> Check:
+    (width, height), rate = sample.picture.size, sample.frame_rate
+    stream = f"{sample.codec}, {width}×{height}, {rate:.{0 if rate >= 1 else 2}f} frames a second"
     if None not in sample.faults:
         fault = min(filter(None, sample.faults))
-        yield Check(subject, "failed", f"{stream}, but {DETAILS[fault]}", CURES[fault])
-    elif rate < MIN_FRAME_RATE:
-        yield Check(subject, "warning", stream, "a passing face gets few looks: set the camera to 10 or more")
-    else:
-        yield Check(subject, "ok", stream)
-    if finder:
-        yield _judge_faces(f"faces at {name}", list(sample.face_heights.values()), camera, history)
+        return Check(subject, "failed", f"{stream}, but {DETAILS[fault]}", CURES[fault])
+    if sample.proposal:
+        is_turned = "rotate" in sample.proposal.settings  # a squeeze is less sure, and loses fewer people
+        detail = f"{stream}, but {sample.proposal.problem}"
+        return Check(subject, "failed" if is_turned else "warning", detail, sample.proposal.advice)
+    if rate < min(MIN_FRAME_RATE, 0.8 * camera.looks_per_second):  # snapshots are fetched only as fast as looks
+        return Check(subject, "warning", stream, "a passing face gets few looks: set the camera to 10 or more")
+    if addresses.is_device(camera.source.get_secret_value()) and not camera.video_size and width <= DEFAULT_USB_WIDTH:
+        return Check(subject, "warning", stream, 'it may do more: try video_size = "1920x1080", input_format = "mjpeg"')
+    return Check(subject, "ok", stream)
 
 
 def _judge_faces(subject: str, heights: list[float], camera: CameraSettings, history: Outcomes) -> Check:
@@ -109,28 +107,3 @@ def _judge_faces(subject: str, heights: list[float], camera: CameraSettings, his
     return Check(
         subject, "warning", "none was seen, so their size is unknown", "run this again while somebody walks past"
     )
-
-
-def _watch(plan: CameraPlan, finder: FaceFinder | None, seconds: float) -> _Sample:
-    """``seconds`` count from the first picture."""
-    with contextlib.closing(VideoSource(plan)) as source:
-        sample, decoder = _Sample(source.decoder.name), Decoder(source, plan.looks_per_second, Counter())
-        watcher, ids, until = None, itertools.count(), KEYFRAME_PATIENCE
-        for arrival in source.packets():
-            sample.frame_times.append(arrival.seconds)
-            for frame in decoder.frames(arrival, None):
-                if not sample.faults:
-                    until = frame.seconds + seconds
-                sample.size = frame.picture.size
-                sample.faults.add(spoilt(frame.picture.thumbnail))
-                if finder:
-                    if watcher is None or watcher.size != sample.size:
-                        watcher = Watcher(plan, finder, ids, frame.picture)
-                    watcher.look(frame.picture, frame.seconds)
-                    for track in watcher.tracks():
-                        sample.face_heights[track.track] = max(track.box[3], sample.face_heights.get(track.track, 0))
-            if arrival.seconds > until:
-                break
-    if not sample.faults:
-        raise SourceError("no_keyframe", "it answers, but sends no keyframe that can be decoded")
-    return sample

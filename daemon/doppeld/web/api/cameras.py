@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 
 from doppeld import advice
-from doppeld.config.cameras import Polygon
+from doppeld.config.cameras import AspectRatio, Fingerprint, FrameRate, InputFormat, Polygon, Rotation, VideoSize
 from doppeld.config.section import Name
 from doppeld.events import timestamp
 from doppeld.status import CameraStatus
@@ -25,6 +25,17 @@ class Connection(Body):
     source: Annotated[str, StringConstraints(strip_whitespace=True)]
     username: str | None = None
     password: str | None = None
+    certificate_sha256: Fingerprint | None = None
+    video_size: VideoSize | None = None
+    input_format: InputFormat | None = None
+    frame_rate: FrameRate | None = None
+    aspect_ratio: AspectRatio | None = None
+    rotate: Rotation = 0
+
+    @field_validator("certificate_sha256", "video_size", "input_format", "frame_rate", "aspect_ratio", mode="before")
+    @classmethod
+    def _blank_is_absent(cls, value: object) -> object:
+        return None if value == "" else value
 
 
 class NewCamera(Connection):
@@ -84,9 +95,9 @@ def add_camera(site: Here, user: Admin, camera: NewCamera) -> None:
 
 @router.post("/cameras/test")
 def try_camera(site: Here, user: Admin, connection: Connection) -> dict[str, Any]:
-    """Its codec, size and first picture, or status 422 with why it failed."""
+    """Its codec, size, a picture and any settings that its faces call for, or status 422 with why it failed."""
     audit.record(site.store, user.name, "tested a camera")
-    return camera_settings.try_camera(_settings(connection))
+    return camera_settings.try_camera(site, _settings(connection))
 
 
 @router.get("/cameras/outcomes")
@@ -116,7 +127,7 @@ def remove_camera(site: Here, user: Admin, name: str) -> None:
     camera_settings.remove_camera(site, user.name, name)
 
 
-def _settings(connection: Connection) -> dict[str, str]:
+def _settings(connection: Connection) -> dict[str, Any]:
     return {key: value for key, value in connection if key == "source" or (value and key != "name")}
 
 

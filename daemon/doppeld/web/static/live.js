@@ -1,5 +1,5 @@
 // Previews with their tracks. Only cameras that are on screen are asked for, so the others cost nothing.
-import { $, $$, Refusal, api, attempt, say, sentence, values } from "./console.js";
+import { $, $$, Refusal, api, sentence } from "./console.js";
 
 const INTERVAL_MS = 250;
 const COLOURS = { match: "#2dd4bf", track: "#ffffff", zone: "#60a5fa", mask: "#f87171" };
@@ -111,14 +111,3 @@ async function watch() {
   }
 }
 if (screens.length) watch();
-
-$("#test")?.addEventListener("click", ({ target: { form } }) =>
-  attempt(form, async () => {
-    const { source, username, password } = values(form);
-    $("#sample").hidden = true;
-    say(form, "Connecting…", "");
-    const { codec, width, height, picture } = await api("POST", "/api/cameras/test", { source, username, password });
-    Object.assign($("#sample"), { src: picture, hidden: false });
-    say(form, `It works: ${width}×${height}, ${codec}`);
-  }),
-);
