@@ -6,14 +6,13 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
+from fit_alterations import ALTERATIONS, masked, sunglasses
 
 from doppel.faces.face import CROP_MARGIN
 
-CONDITIONS = {"day": 0.55, "night": 0.25, "blurred": 0.1, "masked": 0.1}
+CONDITIONS = {"day": 0.5, "night": 0.27, "blurred": 0.1, "masked": 0.07, "sunglasses": 0.06}
 GROWTH = (0.6, 0.8, 1.0)
 """The face's size at each look, as a share of its last."""
-# Mesh points: across the nose, then round the jaw.
-MASK_OUTLINE = [234, 117, 197, 346, 454, 361, 397, 378, 152, 149, 172, 132]
 
 
 def through_h264(frames, quantiser):
@@ -28,9 +27,8 @@ def through_h264(frames, quantiser):
 
 def film(face, condition, rng):
     """Frames in which the face nears a camera, under one of ``CONDITIONS``."""
-    crop = face.crop.copy()
-    if condition == "masked":
-        cv2.fillPoly(crop, [face.mesh[MASK_OUTLINE, :2].astype(np.int32)], rng.uniform(20, 230) + rng.uniform(0, 25, 3))
+    worn = {"masked": masked, "sunglasses": sunglasses}.get(condition)
+    crop = worn(face, rng) if worn else face.crop
     gain, noise, blur = rng.uniform(0.7, 1.1), rng.uniform(1, 5), 1.3
     if condition == "night":  # under infrared, skin is pale, as it is in the red channel
         crop = crop[..., 0] if rng.random() < 0.3 else cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
@@ -65,3 +63,11 @@ def filmed_faces(finder, face, name, share):
     condition = str(rng.choice(list(CONDITIONS), p=list(CONDITIONS.values())))
     frames = film(face, condition, rng) if rng.random() < share else []
     return condition, [found for frame in frames if (found := find_filmed(finder, frame))]
+
+
+def altered_face(finder, face, name, share):
+    """A condition, and the photo's face as found again after one of ``ALTERATIONS``, for that ``share`` of names."""
+    rng = np.random.default_rng(zlib.crc32(f"altered {name}".encode()))
+    alter = rng.choice(list(ALTERATIONS), p=list(ALTERATIONS.values()))
+    found = finder.central_face(alter(face, rng)) if rng.random() < share else None
+    return f"still {alter.__name__}", [found] if found else []

@@ -5,7 +5,7 @@ import random
 from typing import NamedTuple
 
 import numpy as np
-from fit_footage import filmed_faces
+from fit_footage import altered_face, filmed_faces
 
 from doppel.faces.quality import measure_flaws
 from doppel.finder import FaceFinder
@@ -16,6 +16,8 @@ from doppeld.processes.parallel import parallel_map
 
 FILMED = {"cfp-library": 0.8, "london": 0.4, "lfw": 0.4}
 """The share of each set's photos that are also made into visits."""
+ALTERED = {"cfp-library": 0.4, "london": 0.2, "lfw": 1.0}
+"""The share that also have something painted on."""
 ALSO_IN_LFW = {"cfp-library/326", "cfp-library/408", "cfp-library/483"}
 ONE_PERSON = 0.6
 """Photos under two names whose SFace cosine is above this are taken for a labelling error."""
@@ -23,7 +25,7 @@ STILL = "still"
 
 
 class Looks(NamedTuple):
-    """One row for each photo, followed by one for each look of the visit made from it."""
+    """One row for each photo, followed by those of the visit made from it and of its altered copy."""
 
     photo: np.ndarray
     person: np.ndarray
@@ -37,6 +39,14 @@ class Looks(NamedTuple):
 
     def only(self, chosen):
         return Looks(*(column[chosen] for column in self))
+
+    @property
+    def altered(self):
+        return np.char.startswith(self.condition, f"{STILL} ")
+
+    @property
+    def filmed(self):
+        return ~np.char.startswith(self.condition, STILL)
 
     @property
     def portraits(self):
@@ -53,19 +63,27 @@ def photos(data):
 
 
 def measure(data, models, cache):
-    """For each photo: its name, a condition, and its faces with their embeddings. This is the slow part."""
+    """For each face: its photo's name, its condition, itself and its embeddings. This is the slow part."""
     if not cache.exists():
         finder = FaceFinder("opencv", models)
         embedders = {pack: PACKS[pack].load_embedder(models, "cpu") for pack in PACKS}
 
         def study(name):
             if not (still := finder.central_face(read_photo(data / name))):
-                return name, STILL, []
-            condition, filmed = filmed_faces(finder, still, name, FILMED[name.split("/")[0]])
-            faces = [still, *filmed]
-            return name, condition, [(f, [embed(*each, f, True) for each in embedders.items()]) for f in faces]
+                return []
+            source = name.split("/")[0]
+            kinds = [
+                (STILL, [still]),
+                filmed_faces(finder, still, name, FILMED[source]),
+                altered_face(finder, still, name, ALTERED[source]),
+            ]
+            return [
+                (name, condition, face, [embed(*each, face, condition.startswith(STILL)) for each in embedders.items()])
+                for condition, faces in kinds
+                for face in faces
+            ]
 
-        cache.write_bytes(pickle.dumps(list(parallel_map(study, photos(data)))))
+        cache.write_bytes(pickle.dumps([row for rows in parallel_map(study, photos(data)) for row in rows]))
     return pickle.loads(cache.read_bytes())
 
 
@@ -74,10 +92,9 @@ def load_looks(data, models, library, cache):
     table = cache / f"looks-{library.fingerprint}.npz"
     if not table.exists():
         rows = []
-        for name, condition, faces in measure(data, models, cache / "faces.pickle"):
-            for number, (face, embeddings) in enumerate(faces):
-                labels = name, name.rsplit("/", 1)[0], name.split("/")[0], condition if number else STILL
-                rows.append((*labels, face.pose.yaw, measure_flaws(face), library.lookup(face), *embeddings))
+        for name, condition, face, embeddings in measure(data, models, cache / "faces.pickle"):
+            labels = name, name.rsplit("/", 1)[0], name.split("/")[0], condition
+            rows.append((*labels, face.pose.yaw, measure_flaws(face), library.lookup(face), *embeddings))
         np.savez(table, *map(np.array, zip(*rows, strict=True)))
     looks = Looks(*np.load(table).values())
     portraits = looks.only(looks.portraits)

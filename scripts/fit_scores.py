@@ -2,8 +2,8 @@
 
     python scripts/fit_scores.py ../shared CACHE_FOLDER
 
-It takes ten minutes of CPU, and one once the cache is filled. Each line printed is a cross-validated figure:
-no face is scored in a space that was fitted on its person.
+It takes ten minutes of CPU, and one once the cache is filled. With --report it prints cross-validated figures: no
+face is scored in a space, or with weights or a tail, fitted on its person. The parts' figures hold out only the spaces.
 
 Photos: Celebrities in Frontal-Profile (Sengupta et al. 2016), the Face Research Lab London Set (DeBruine and
 Jones 2017, CC BY 4.0) and Labeled Faces in the Wild (Huang et al. 2007).
@@ -28,12 +28,16 @@ from doppel.scoring.scorer import Weights
 from doppel.watchlist import FALSE_ALERT_RATE, threshold
 
 SHRINKAGE = 3.0
+DISCOUNT = 0.7
+"""Not all of it: whether somebody wears spectacles does tell a little of who they are."""
 BLEND = 3
 """How many people are averaged into each face of the cohort, so that it holds no real person's."""
 FOLDS, REPEATS = 4, 3
 MEASURED_SCORES = np.array([0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4])
 """Above the last, too few pairs of strangers remain, and the tail is taken to go on falling exponentially."""
 LEVELLED_AT = 3e-4
+SAME_DISGUISE = 1.35
+"""Each painted mask or pair of sunglasses is different, but two strangers may wear the very same kind."""
 CLEAR = 0.7
 SIZES = (1, 20, 200, 2000)
 HEIGHTS = ((20, 50), (50, 65), (65, 90), (90, 150))
@@ -64,6 +68,7 @@ def fit_space(looks, pack):
     deviations = (centred - person_sums(centred, looks.person) / counts)[several]
     strengths, axes = np.linalg.eigh(deviations.T @ deviations)
     whitening = (axes * (strengths / strengths.mean() + SHRINKAGE) ** -0.5) @ axes.T
+    whitening = whitening @ discount_alterations(looks, centred @ whitening)
     whitening /= np.sqrt(np.square(centred @ whitening).sum(1).mean())
     placed = centred @ whitening
     portraits = placed * looks.portraits[:, None]
@@ -73,9 +78,23 @@ def fit_space(looks, pack):
     inputs = with_ones(flaws[several])
     losses = least_squares(lambda k: np.exp(-inputs @ k) - cosines, np.full(1 + len(FLAWS), 0.05), bounds=(0, 9)).x[1:]
     firsts = np.unique(looks.person[looks.portraits], return_index=True)[1]
-    cohort = blend(placed[looks.portraits][firsts])
+    altered = placed[looks.altered & (looks.source == "lfw")]
+    cohort = np.vstack([blend(placed[looks.portraits][firsts]), blend(altered)])
     fields = losses, centres, whitening, cohort, np.vecdot(cohort, cohort) / 2
     return Space(*(field.astype(np.float32) for field in fields))
+
+
+def discount_alterations(looks, placed):
+    """A matrix that shortens the directions in which spectacles, a cap and the like move every face alike."""
+    still = looks.condition == STILL
+    plain = dict(zip(looks.photo[still], placed[still], strict=True))
+    shifts = []
+    for condition in np.unique(looks.condition[looks.altered]):
+        rows = looks.condition == condition
+        shifts.append((placed[rows] - [plain[photo] for photo in looks.photo[rows]]).mean(0))
+    _, strengths, directions = np.linalg.svd(shifts, full_matrices=False)
+    marked = directions[strengths > 0.3 * strengths[0]]  # the flaws already explain the weaker ones
+    return np.eye(placed.shape[1]) - DISCOUNT * marked.T @ marked
 
 
 def blend(faces):
@@ -111,7 +130,7 @@ def fit_identity(trials, without=()):
     hardness = trials.resemblances(dict.fromkeys(used[:1], 1.0))
     hard = hardness > np.quantile(hardness, 0.97)
     chosen = (trials.source == "cfp-library") & (trials.same | hard | (rng.random(len(hard)) < 0.02))
-    counts = np.where(trials.same | hard, 1, 50)[chosen] / REPEATS
+    counts = np.where(trials.same | hard, 1, 50)[chosen] / trials.repeats
     bounds = [
         (None, None) if name.startswith("length") else (None, 0) if "crowding" in name else (0, None) for name in used
     ]
@@ -127,7 +146,7 @@ def level_flaws(trials, weights):
         bar = np.quantile(resemblances[strangers], 1 - LEVELLED_AT)
         high = resemblances > bar
         chosen = strangers & (high | (rng.random(len(high)) < 0.01))
-        counts = np.where(high, 1, 100)[chosen] / REPEATS
+        counts = np.where(high, 1, 100)[chosen] / trials.repeats
         inputs = np.column_stack([trials.columns(trials.quality, chosen), trials.source[chosen] == "lfw"])
         raised = logistic(inputs, high[chosen], counts, [(None, None)] * inputs.shape[1])[:-1]
         decay = np.mean(resemblances[high & strangers] - bar)
@@ -146,27 +165,44 @@ def fit_weights(trials):
     weights = dict.fromkeys(trials.quality, 0.0) | fit_identity(trials)
     if trials.packs:  # lists alone tell too little to measure it, so the watchlist adds a margin instead
         weights = level_flaws(trials, weights)
+        weights |= {name: weights[name] * SAME_DISGUISE for name in ("shared shaded", "shared covered")}
     resemblances = trials.resemblances(weights)
     # A tail needs many different people. LFW has a million pairs of them here, CFP 13,000 and London 5,000.
     tail = fit_tail(
         resemblances[~trials.same & (trials.source == ("lfw" if "lfw" in trials.source else "cfp-library"))]
     )
-    scores = np.interp(resemblances, *tail)
-    report_false_alerts(trials, scores)
-    report_misses(trials, scores)
-    clear = trials.same & (trials.source == "cfp-library") & (trials.clarity > CLEAR) & (trials.condition != STILL)
+    return weights, tail
+
+
+def final_weights(trials):
+    weights, tail = fit_weights(trials)
+    scores = np.interp(trials.resemblances(weights), *tail)
+    clear = trials.same & (trials.source == "cfp-library") & (trials.clarity > CLEAR)
+    clear &= (trials.condition == "day") & ~trials.from_camera
 
     def named(*prefixes):
         return np.array([weights[name] for name in trials.identity + trials.quality if name.startswith(prefixes)])
 
     traits = named("length", "crowding", "flaw", "looks")
-    return Weights(named("embedding"), named("list"), named("shared"), traits, tail, np.quantile(scores[clear], 0.2))
+    return Weights(named("embedding"), named("list"), named("shared"), traits, tail, np.quantile(scores[clear], 0.07))
+
+
+def held_out_scores(trials):
+    """Each fold's scores, from the weights and the tail that the other folds of its repeat give."""
+    scores = np.empty(len(trials.same))
+    for group in np.unique(trials.group):
+        inside = trials.group == group
+        weights, tail = fit_weights(trials.only(~inside & (trials.group // FOLDS == group // FOLDS)))
+        scores[inside] = np.interp(trials.only(inside).resemblances(weights), *tail)
+    return scores
 
 
 def report_false_alerts(trials, scores):
     """Per 1,000 looks at strangers, by the watchlist's size, at the default rate. One pair may alert once."""
     kinds = {name: trials.source == name for name in np.unique(trials.source)}
     kinds |= {name: (trials.condition == name) & (trials.source != "london") for name in np.unique(trials.condition)}
+    for name in np.unique(trials.condition[trials.shared_condition]):
+        kinds[f"both {name}"] = kinds[name] & trials.shared_condition
     kinds["several photos"] = trials.several_photos & kinds["cfp-library"]
     for name, chosen in kinds.items():
         strangers = scores[chosen & ~trials.same]
@@ -220,7 +256,7 @@ def main():
     parser.add_argument("shared", type=Path, help="the folder that holds data/ and models/")
     parser.add_argument("cache", type=Path)
     parser.add_argument("--sets", nargs="+", choices=FILMED, default=list(FILMED), help="fit on these alone")
-    parser.add_argument("--parts", action="store_true", help="also measure what each kind of evidence adds")
+    parser.add_argument("--report", action="store_true", help="also cross-validate, and measure what each part adds")
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "library/doppel/data/scores.npz")
     args = parser.parse_args()
     args.cache.mkdir(exist_ok=True)
@@ -231,9 +267,12 @@ def main():
     fitted = {f"space/{pack}": fit_space(looks, pack) for pack in EMBEDDERS}
     groups = list(held_out(looks))
     for packs in sorted({packs[:count] for packs, count in itertools.product(EMBEDDERS.values(), range(3))}):
-        trials = Trials(groups, packs)
-        fitted[f"weights/{'+'.join(packs)}"] = fit_weights(trials)
-        if args.parts and packs:
+        trials = Trials(groups, packs, FOLDS)
+        fitted[f"weights/{'+'.join(packs)}"] = final_weights(trials)
+        if args.report and packs:
+            scores = held_out_scores(trials)
+            report_false_alerts(trials, scores)
+            report_misses(trials, scores)
             report_parts(trials)
     arrays = {f"{name}/{field}": array for name, each in fitted.items() for field, array in each._asdict().items()}
     small = {name: array.astype("f2" if array.size > WIDTH**2 else "f4") for name, array in arrays.items()}

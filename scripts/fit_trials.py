@@ -1,5 +1,6 @@
 """Every face of a held-out group against every enrolment of it, with the evidence that a score can use."""
 
+import copy
 import itertools
 
 import numpy as np
@@ -10,7 +11,8 @@ from doppel.faces.quality import FLAWS
 from doppel.scoring.descriptions import STUDY, Description
 from doppel.scoring.embedding import WIDTH
 from doppel.scoring.pooling import pool, pool_photos
-from doppel.scoring.scorer import Scorer, list_agreements, list_vectors
+from doppel.scoring.scorer import Scorer, list_agreements
+from doppel.scoring.signatures import list_vectors
 
 
 def describe(looks, spaces, packs):
@@ -23,16 +25,20 @@ def describe(looks, spaces, packs):
 
 
 def faces_and_enrolments(looks, descriptions, rng):
-    """Lists of ``(rows, description)``. Each person is enrolled from one photo, from several, and from a camera."""
+    """Lists of ``(rows, description)``.
+
+    Each person is enrolled from one photo, several, a camera and an altered one.
+    """
     rows = range(len(descriptions))
     runs = [list(run) for _, run in itertools.groupby(rows, lambda row: (looks.photo[row], looks.condition[row]))]
     faces = [(run, pool([descriptions[row] for row in run])) for run in runs]
-    enrolments, portraits = [], looks.portraits
+    enrolments, portraits, from_camera, altered = [], looks.portraits, looks.filmed, looks.altered
     for person in np.unique(looks.person):
         own = looks.person == person
         stills = rng.permutation(np.flatnonzero(own & portraits))
-        filmed = [row for row in np.flatnonzero(own & (looks.condition != STILL)) if looks.flaws[row, 0] <= 1]
+        filmed = [row for row in np.flatnonzero(own & from_camera) if looks.flaws[row, 0] <= 1]
         choices = [stills[:1], stills[: rng.integers(3, 10)] if len(stills) > 2 else [], rng.permutation(filmed)[:1]]
+        choices.append(rng.permutation(np.flatnonzero(own & altered))[:1])
         enrolments += [(run, pool_photos([descriptions[row] for row in run])) for run in choices if len(run)]
     return faces, enrolments
 
@@ -40,28 +46,41 @@ def faces_and_enrolments(looks, descriptions, rng):
 class Trials:
     """Pairs are drawn within one data set, whose faces are more alike than those of two."""
 
-    def __init__(self, groups, packs):
-        self.packs = packs
+    def __init__(self, groups, packs, folds):
+        self.packs, self._folds = packs, folds
         sides = [f"{trait} {pack}" for pack in packs for trait in ("length", "crowding")]
         self.identity = [*(f"embedding {pack}" for pack in packs), "list similarity", "list ranks", *sides]
         self.quality = [*(f"flaw {name}" for name in FLAWS), "looks", *(f"shared {name}" for name in FLAWS)]
         self._traits = [*sides, *self.quality[: len(FLAWS) + 1]]
         self._pairs, self._sides, labels = {}, [], []
         rng = np.random.default_rng(0)
-        for group, spaces in groups:
+        for number, (group, spaces) in enumerate(groups):
             for source in np.unique(group.source):
                 looks = group.only(group.source == source)
                 faces, enrolments = faces_and_enrolments(looks, list(describe(looks, spaces, packs)), rng)
-                labels.append(self._add(looks, faces, enrolments, [spaces[pack] for pack in packs]))
-        self._a, self._b, self.same = map(np.concatenate, zip(*labels, strict=True))
+                a, b, same = self._add(looks, faces, enrolments, [spaces[pack] for pack in packs])
+                labels.append((a, b, same, np.full(len(a), number, np.uint8)))
+        self._a, self._b, self.same, self.group = map(np.concatenate, zip(*labels, strict=True))
         self._pairs = {name: np.concatenate(blocks) for name, blocks in self._pairs.items()}
         traits, source, condition, clarity = map(np.array, zip(*self._sides, strict=True))
         self._sides = dict(zip(self._traits, np.float32(traits).T.copy(), strict=True))
         self.height = 40 / np.sqrt(self._sides["flaw small"][self._a])
         self.yaw = 20 + 60 * self._sides["flaw turned"][self._a]
         self.from_camera = condition[self._b] != STILL
+        self.shared_condition = (condition[self._a] == condition[self._b]) & self.from_camera
         self.several_photos = self._sides["looks"][self._b] > 0
         self.source, self.condition, self.clarity = source[self._a], condition[self._a], clarity[self._a]
+
+    @property
+    def repeats(self):
+        """How many times each person is in them."""
+        return len(np.unique(self.group // self._folds))
+
+    def only(self, chosen):
+        some = copy.copy(self)
+        vars(some).update({name: value[chosen] for name, value in vars(self).items() if isinstance(value, np.ndarray)})
+        some._pairs = {name: values[chosen] for name, values in self._pairs.items()}
+        return some
 
     def _add(self, looks, faces, enrolments, spaces):
         shown = [np.isin(looks.photo, looks.photo[rows]) for rows, _ in enrolments]

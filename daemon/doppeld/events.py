@@ -63,13 +63,13 @@ class FaceData(Afterword):
     pose: Annotated[Angles | None, Meta(description="Null if no crop was measured.")]
     score: Annotated[float, Meta(description="At 5, about one stranger in 100,000 would look this much like them.")]
     zones: list[str]
+    entered: NotRequired[Annotated[bool, Meta(description="Somebody already reported has entered the zone in zones.")]]
 
 
 class MatchData(FaceData):
     person: NamedPerson
     evidence: MatchEvidence
     supersedes: NotRequired[Annotated[str, Meta(description="The id of this visit's earlier unknown event.")]]
-    entered: NotRequired[Annotated[bool, Meta(description="Somebody already named has entered the zone in zones.")]]
 
 
 class PossibleData(FaceData):

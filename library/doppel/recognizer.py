@@ -16,7 +16,7 @@ from doppel.finder import FaceFinder
 from doppel.lists import doppelganger_list
 from doppel.models.packs import PACKS, Embedder
 from doppel.photos import Photo
-from doppel.scoring.descriptions import METHODS, RECHECK, SCRUTINY, STUDY, Description
+from doppel.scoring.descriptions import METHODS, SCRUTINY, STUDY, Description
 from doppel.scoring.embedding import EMBEDDERS, WIDTH, embed
 from doppel.scoring.scorer import fit_checksum, scorer, space
 from doppel.watchlist import compare_evidence
@@ -24,7 +24,7 @@ from doppel.watchlist import compare_evidence
 if TYPE_CHECKING:
     from doppel.library import Library
 
-VERSION = 1
+VERSION = 2
 SAME = 3.0
 """The score above which two photos are called the same person: one pair of strangers in 1,000 passes it."""
 SMALLEST_ENROLLED = 40
@@ -106,7 +106,7 @@ class Recognizer:
 
     def _packs_for(self, effort: int) -> tuple[str, ...]:
         """The packs whose embedders a face is shown to."""
-        if self.method != "fused" or effort == RECHECK:
+        if self.method != "fused":
             return ()
         return EMBEDDERS[self.pack] if effort == SCRUTINY else EMBEDDERS[self.pack][:1]
 

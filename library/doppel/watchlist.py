@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from doppel.lists import list_similarity, refined, shared_doppelgangers
+from doppel.scoring.agreements import Agreements
 from doppel.scoring.descriptions import Description
 from doppel.scoring.pooling import pool_photos
-from doppel.scoring.scorer import Signature, scorer, space
+from doppel.scoring.scorer import scorer, space
+from doppel.scoring.signatures import Signature
 
 FALSE_ALERT_RATE = 1 / 500
 
@@ -60,12 +62,17 @@ class Watchlist:
         method: str,
         people: Mapping[str, Sequence[Description]],
         negatives: Mapping[str, Sequence[Description]] = MappingProxyType({}),
+        from_cameras: Mapping[str, float] = MappingProxyType({}),
     ) -> None:
+        """``from_cameras`` gives the share of a person's photos that were cut from the site's own cameras."""
         self.scorer = scale = scorer(pack, int(method == "fused"))
         self.losses = space(pack).losses
         self._people = {person: scale.sign(pool_photos(photos)) for person, photos in people.items() if photos}
         self._negatives = {person: [scale.sign(face) for face in faces] for person, faces in negatives.items()}
-        self._names, signatures = list(self._people), self._people.values()
+        self.people, signatures = tuple(self._people), list(self._people.values())
+        self._indices = {person: index for index, person in enumerate(self.people)}
+        self._from_cameras = from_cameras
+        self.agreements = Agreements(signatures, scale.width)
         self._vectors = np.array([each.vector * scale.emphasis for each in signatures])
         self._offsets = np.array([each.offset for each in signatures], np.float32)
         self._lists = None if scale.width else np.array([each.lists[0] for each in signatures])
@@ -75,6 +82,13 @@ class Watchlist:
 
     def __contains__(self, person: str) -> bool:
         return person in self._people
+
+    def index(self, person: str) -> int:
+        """Their place in ``people`` and in ``agreements``."""
+        return self._indices[person]
+
+    def share_from_cameras(self, person: str) -> float:
+        return self._from_cameras.get(person, 0.0)
 
     def threshold(self, false_alert_rate: float = FALSE_ALERT_RATE) -> float:
         return threshold(len(self), false_alert_rate) + (0 if self.scorer.width else _LISTS_ALONE)
@@ -89,17 +103,17 @@ class Watchlist:
         shortlist = order.argpartition(-min(_SHORTLIST, len(order)))[-_SHORTLIST:]
         found = []
         for index, resemblance in zip(shortlist.tolist(), resemblances[shortlist].tolist(), strict=True):
-            person = self._names[index]
+            person = self.people[index]
             found.append(Candidate(person, self.scorer.complete(resemblance + face.offset, face, self._people[person])))
         return sorted(found, key=lambda candidate: -candidate.score)
 
     def score(self, face: Signature, person: str) -> float:
         return self.scorer.score(face, self._people[person])
 
-    def is_corrected(self, face: Signature, candidate: Candidate) -> bool:
+    def is_corrected(self, face: Signature, person: str) -> bool:
         """Whether the face is as like one of the person's "not this person" examples as it is like them."""
-        examples = self._negatives.get(candidate.person, ())
-        return any(self.scorer.score(face, example) + _CORRECTION_LEAD > candidate.score for example in examples)
+        examples = self._negatives.get(person, ())
+        return any(self.scorer.score(face, each) + _CORRECTION_LEAD > self.score(face, person) for each in examples)
 
     def are_alike(self, person: str, other: str) -> bool:
         """Whether one's photos would be taken for the other."""

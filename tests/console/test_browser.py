@@ -238,3 +238,20 @@ def test_testing_a_camera_offers_its_certificate_and_then_the_way_up(console, pa
             press(page, "Add")
     porch = read_config(console.home.config).cameras["porch"]
     assert (porch.rotate, porch.certificate_sha256) == (180, factory.fingerprint.replace(":", "").lower())
+
+
+def test_a_face_that_never_moved_is_masked_in_one_click(page, serve):
+    console = serve(cameras={"door": {"source": "rtsp://door/", "masks": [[[0, 0], [0.1, 0], [0, 0.1]]]}})
+    console.status.cameras = {"door": CameraStatus("up")}
+    place = {"box": [300, 100, 60, 80], "frame": {"width": 600, "height": 400}}
+    moving, still = (console.record(visit("doppeld.unknown", **place, **more)) for more in ({}, {"motionless": True}))
+    assert console.operator.post(f"/api/events/{still}/mask").status_code == 403
+    log_in(page, console.url)
+    page.goto(f"{console.url}/alerts/{moving}")
+    expect(page.get_by_role("button", name="Mask this spot")).to_have_count(0)
+    page.goto(f"{console.url}/alerts/{still}")
+    page.get_by_role("button", name="Mask this spot").click()
+    page.wait_for_url("**/live/door")
+    assert console.admin.post(f"/api/events/{still}/mask").status_code == 204
+    earlier, added = read_config(console.home.config).cameras["door"].masks
+    assert len(earlier) == 3 and added[0] == (0.515, 0.28) and added[2] == (0.585, 0.42)

@@ -5,7 +5,7 @@ from doppel.faces.pose import Pose
 from doppel.faces.quality import FLAWS
 from doppel.library.generator import PEOPLE
 from doppel.lists import REFINED
-from doppel.scoring.descriptions import RECHECK, STUDY, Description
+from doppel.scoring.descriptions import STUDY, Description
 from doppel.scoring.embedding import WIDTH
 from doppel.watchlist import Watchlist
 from doppeld.installation.models import open_recognizer
@@ -36,13 +36,12 @@ class Cast:
     def look(self, name, cosine=0.9, clarity=0.9, effort=STUDY, **flaws):
         embedding, likeness = self._near(name, cosine)
         amounts = np.float32([flaws.get(flaw, 0) for flaw in FLAWS])
-        return Description(
-            embedding[: 0 if effort == RECHECK else None], likeness, Pose(0, 0, 0), 80, effort, amounts, clarity
-        )
+        return Description(embedding, likeness, Pose(0, 0, 0), 80, effort, amounts, clarity)
 
     def watchlist(self, *names, others=50, negatives=None):
-        # The others share one face, so that no stranger resembles one of them by chance.
-        people = {name: [self.look(name, 1)] for name in names} | {str(n): [self.look("other")] for n in range(others)}
+        # The others share one face or its opposite, so that no stranger resembles one of them by chance.
+        people = {name: [self.look(name, 1)] for name in names}
+        people |= {str(number): [self.look("other", (0.9, -0.9)[number % 2])] for number in range(others)}
         return Watchlist("opencv", "fused", people, negatives or {})
 
     def scoring(self, watchlist, name, score):

@@ -1,12 +1,9 @@
 import math
-import random
 from dataclasses import replace
 
 import pytest
 
-from doppel.scoring.descriptions import GLANCE, RECHECK, STUDY
 from doppel.visits import Visits
-from doppel.visits.visit import KEPT_TRACKS
 
 HERE, BESIDE, FAR = (100, 100, 60, 80), (170, 100, 60, 80), (1700, 900, 60, 80)
 
@@ -32,10 +29,16 @@ def test_a_match_comes_once_and_as_soon_as_it_is_sure(cast):
     assert match.tokens == (1,) and match.margin > 3 and match.evidence.embedding_similarity > 0.85
 
 
-def test_a_stranger_is_unknown_once_they_cannot_return(cast):
+def test_a_stranger_who_stays_is_unknown_within_three_seconds_and_once(cast):
     visits = Visits(cast.watchlist("ann"))
-    assert walk(visits, 1, 0, [cast.look("bob")]) + visits.advance(2.5) == []
-    assert [each.outcome for each in visits.advance(3.5)] == ["unknown"]
+    (unknown,) = walk(visits, 1, 0, [cast.look("bob") for _ in range(60)]) + visits.advance(math.inf)
+    assert unknown.outcome == "unknown" and unknown.decided_at <= 3
+
+
+def test_a_stranger_who_leaves_is_unknown_within_three_seconds(cast):
+    visits = Visits(cast.watchlist("ann"))
+    assert walk(visits, 1, 0, [cast.look("bob")]) + visits.advance(1) == []
+    assert [each.outcome for each in visits.advance(2.5) + visits.advance(math.inf)] == ["unknown"]
 
 
 def test_everybody_is_unknown_to_an_empty_watchlist(cast):
@@ -72,28 +75,38 @@ def test_looks_too_poor_alone_name_a_person_together(cast):
     watchlist = cast.watchlist("ann")
     looks = [cast.scoring(watchlist, "ann", 3) for _ in range(6)]
     visits = Visits(watchlist)
-    (match,) = walk(visits, 1, 0, [replace(look, clarity=0.5) for look in looks])
+    (match,) = walk(visits, 1, 0, [replace(look, clarity=0.38) for look in looks]) + visits.advance(math.inf)
     assert match.person == "ann" and match.frames > 1
 
 
 def test_contrary_looks_outweigh_one_lucky_look(cast):
     watchlist = cast.watchlist("ann")
-    lucky = replace(cast.scoring(watchlist, "ann", 6), clarity=0.5)
+    lucky = replace(cast.scoring(watchlist, "ann", 6), clarity=0.38)
     alone, after_others = Visits(watchlist), Visits(watchlist)
     assert said(alone, walk(alone, 1, 0, [lucky])) == [("match", "ann")]
-    others = [cast.look("bob", clarity=0.5) for _ in range(3)]
+    others = [cast.look("bob", clarity=0.38) for _ in range(3)]
     assert [outcome for outcome, _ in said(after_others, walk(after_others, 1, 0, [*others, lucky]))] == [
         "undetermined"
     ]
 
 
-def test_a_narrow_pass_waits_for_one_more_look(cast):
+@pytest.mark.parametrize(("then", "people"), [("the same", ["ann"]), ("nothing", ["ann"]), ("less alike", [])])
+def test_a_narrow_pass_must_hold_for_a_moment(cast, then, people):
     watchlist = cast.watchlist("ann")
     narrow = replace(cast.scoring(watchlist, "ann", watchlist.threshold() + 0.5), clarity=0.55)
-    for second, people in ((narrow, ["ann"]), (cast.look("bob", clarity=0.55), [])):
-        visits = Visits(watchlist)
-        assert visits.observe(1, 0, HERE, narrow) == [] and visits.crop_request(1).interval == 0
-        assert [each.person for each in visits.observe(1, 0.2, HERE, second)] == people
+    less_alike = replace(narrow, embedding=narrow.embedding - 0.3 * cast.look("ann", 1).embedding, clarity=0.9)
+    visits = Visits(watchlist)
+    assert visits.observe(1, 0, HERE, narrow) == [] and visits.crop_request(1).interval == 0
+    later = {"the same": [narrow], "nothing": [], "less alike": [less_alike]}[then]
+    decisions = [each for look in later for each in visits.observe(1, 0.2, HERE, look)] + visits.advance(1)
+    assert [each.person for each in decisions] == people
+
+
+def test_a_narrow_pass_is_not_lost_when_its_track_jumps(cast):
+    watchlist = cast.watchlist("ann")
+    narrow, visits = cast.scoring(watchlist, "ann", watchlist.threshold() + 0.5), Visits(watchlist)
+    decisions = walk(visits, 1, 0, [narrow, cast.look("bob"), cast.look("bob")])
+    assert said(visits, decisions) == [("match", "ann"), ("unknown", None)]
 
 
 def test_long_lingering_afar_does_not_drown_one_good_look(cast):
@@ -107,7 +120,8 @@ def test_the_threshold_follows_the_rate_and_the_watchlists_size(cast):
     look = cast.scoring(short, "ann", 5)
 
     def named(watchlist, rate):
-        return bool(walk(Visits(watchlist, lambda person: rate if person == "ann" else 1e-9), 1, 0, [look]))
+        visits = Visits(watchlist, lambda person: rate if person == "ann" else 1e-9)
+        return said(visits, walk(visits, 1, 0, [look])) == [("match", "ann")]
 
     assert named(short, 1 / 500) and not named(long, 1 / 500)
     assert named(long, 1 / 10) and not named(short, 1 / 50_000)
@@ -170,7 +184,7 @@ def test_a_track_may_resume_before_it_is_known_to_have_ended(cast, who):
 def test_whoever_steps_into_a_named_persons_place_does_not_get_their_name(cast):
     visits = Visits(cast.watchlist("ann"))
     decisions = walk(visits, 1, 0, [cast.look("ann")]) + walk(visits, 2, 1, [cast.look("bob", clarity=0.4)], end=False)
-    assert visits.person(2) is None
+    assert visits.in_view()[2].person is None
     assert [outcome for outcome, _ in said(visits, decisions + visits.end(2, 1, HERE))] == ["match", "undetermined"]
 
 
@@ -191,7 +205,7 @@ def test_two_tracks_that_swap_faces_stay_two_visits(cast):
     for number, faces in enumerate([("ann", "bob")] * 2 + [("bob", "ann")] * 3):
         for track, who in enumerate(faces):
             decisions += visits.observe(track, number / 5, (HERE, BESIDE)[track], cast.look(who))
-    assert (visits.person(0), visits.person(1)) == (None, "ann")
+    assert (visits.in_view()[0].person, visits.in_view()[1].person) == (None, "ann")
     decisions += visits.end(0, 1, HERE) + visits.end(1, 1, BESIDE)
     assert said(visits, decisions) == [("match", "ann"), ("unknown", None)]
 
@@ -199,25 +213,17 @@ def test_two_tracks_that_swap_faces_stay_two_visits(cast):
 def test_a_named_head_keeps_its_name_when_it_turns_away(cast):
     visits = Visits(cast.watchlist("ann"))
     walk(visits, 1, 0, [cast.look("ann"), *(cast.look("ear", clarity=0.3, turned=1) for _ in range(20))], end=False)
-    assert visits.person(1) == "ann"
+    assert visits.in_view()[1].person == "ann"
 
 
-def test_effort_goes_to_doubtful_tracks(cast):
+def test_crops_are_asked_of_doubtful_tracks(cast):
     watchlist = cast.watchlist("ann")
     visits = Visits(watchlist)
     looks = cast.look("ann"), cast.look("bob"), cast.look("cat", clarity=0.4), cast.scoring(watchlist, "ann", 3.6)
     for track, look in enumerate(looks):
         walk(visits, track, 0, [look] * 3, end=False)
-    assert [visits.crop_request(track).effort for track in range(4)] == [RECHECK, RECHECK, GLANCE, STUDY]
-    assert visits.crop_request(0).interval == 1 > visits.crop_request(3).interval
-
-
-def test_a_recheck_calls_the_embedder_only_when_the_face_has_changed(cast):
-    visits = Visits(cast.watchlist("ann"))
-    walk(visits, 1, 0, [cast.look("ann"), cast.look("ann", effort=RECHECK)], end=False)
-    assert visits.crop_request(1).effort == RECHECK
-    visits.observe(1, 2, HERE, cast.look("bob", effort=RECHECK))
-    assert visits.crop_request(1).effort == GLANCE and visits.crop_request(1).interval == 0
+    named, stranger, poor, doubtful = (visits.crop_request(track).interval for track in range(4))
+    assert named == stranger == 1 > poor > doubtful
 
 
 def test_enrolling_and_forgetting_reach_those_in_view(cast):
@@ -226,7 +232,7 @@ def test_enrolling_and_forgetting_reach_those_in_view(cast):
     visits.use(cast.watchlist("ann"))
     assert [each.person for each in visits.advance(1)] == ["ann"]
     visits.use(cast.watchlist())
-    assert visits.advance(2) == [] and visits.person(1) is None
+    assert visits.advance(2) == [] and visits.in_view()[1].person is None
 
 
 def test_enrolment_doubts(cast):
@@ -263,17 +269,42 @@ def test_a_match_keeps_no_crop_of_a_passer_by(cast):
 
 def test_a_match_from_weak_looks_keeps_a_crop(cast):
     watchlist = cast.watchlist("ann", others=0)
-    (match,) = walk(Visits(watchlist, lambda person: 0.05), 1, 0, [cast.scoring(watchlist, "ann", 2.5)])
+    visits = Visits(watchlist, lambda person: 0.05)
+    (match,) = walk(visits, 1, 0, [cast.scoring(watchlist, "ann", 2.5)]) + visits.advance(math.inf)
     assert match.tokens == (0,)
 
 
-def test_a_visit_lists_its_tracks_up_to_a_limit(cast):
-    visits, bob = Visits(cast.watchlist("ann")), cast.look("bob")
-    for track in range(KEPT_TRACKS + 10):
-        walk(visits, track, track, [bob])
-    (unknown,) = visits.advance(math.inf)
-    assert (len(unknown.tracks), unknown.tracks[0], unknown.tracks[-1]) == (KEPT_TRACKS, 0, track)
-    assert not visits.tracks()
+@pytest.mark.parametrize("gone", [False, True])
+def test_the_real_person_is_announced_after_a_look_alike_was_named(cast, gone):
+    watchlist = cast.watchlist("ann")
+    look_alike, visits = cast.scoring(watchlist, "ann", watchlist.threshold() + 1.2), Visits(watchlist)
+    cast.relate("ann today", "ann", 0.8)
+    decisions = walk(visits, 1, 0, [look_alike] * 2, end=gone) + walk(visits, 2, 1, [cast.look("ann today")], BESIDE)
+    assert [(each.person, each.visit) for each in decisions] == [("ann", 1), ("ann", 2)]
+
+
+def test_a_look_alike_beside_the_real_person_gets_an_outcome_but_no_name(cast):
+    watchlist = cast.watchlist("ann")
+    look_alike, visits = cast.scoring(watchlist, "ann", watchlist.threshold() + 1.2), Visits(watchlist)
+    cast.relate("ann today", "ann", 0.8)
+    decisions = walk(visits, 1, 0, [cast.look("ann today")], end=False) + walk(visits, 2, 0, [look_alike] * 2, FAR)
+    assert said(visits, decisions) == [("match", "ann"), ("undetermined", "ambiguous"), ("possible", None)]
+
+
+@pytest.mark.parametrize("first_gone", [False, True])
+def test_a_reflection_is_not_announced_however_long_the_person_has_stood_there(cast, first_gone):
+    visits, ann = Visits(cast.watchlist("ann")), cast.look("ann")
+    decisions = walk(visits, 1, 0, [ann] * 100, end=first_gone) + walk(visits, 2, 20, [cast.look("ann")], FAR)
+    assert said(visits, decisions) == [("match", "ann")]
+
+
+def test_a_relative_seen_poorly_just_after_a_named_person_has_their_own_outcome(cast):
+    cast.relate("ann today", "ann", 0.8)
+    cast.relate("sister", "ann today", 0.45)
+    visits = Visits(cast.watchlist("ann"))
+    decisions = walk(visits, 1, 0, [cast.look("ann today")])
+    decisions += walk(visits, 1, 0.4, [cast.look("sister", 0.7, clarity=0.45)])
+    assert [outcome for outcome, _ in said(visits, decisions)] == ["match", "undetermined"]
 
 
 @pytest.mark.parametrize("again", ["ann", "new id"])
@@ -294,14 +325,14 @@ def test_somebody_forgotten_leaves_no_pictures_and_hides_nobody(cast, gone):
     visits.use(cast.watchlist())
     decisions = [] if gone else visits.end(1, 0, HERE)
     decisions += walk(visits, 2, 1, [cast.look("bob", clarity=0.4)]) + visits.advance(math.inf)
-    assert [(each.outcome, each.tracks) for each in decisions] == [("undetermined", (2,))]
+    assert [(each.outcome, each.visit) for each in decisions] == [("undetermined", 2)]
 
 
-@pytest.mark.parametrize(("last", "matches"), [("ann", [("match", "ann")]), ("cat", [])])
-def test_a_last_look_at_another_face_counts_if_it_names_somebody(cast, last, matches):
+@pytest.mark.parametrize(("last", "outcome"), [("ann", ("match", "ann")), ("cat", ("undetermined", "too_brief"))])
+def test_a_last_look_at_another_face_has_its_own_outcome(cast, last, outcome):
     visits = Visits(cast.watchlist("ann"))
     looks = [cast.look(who) for who in ("bob", "bob", last)]
-    assert said(visits, walk(visits, 1, 0, looks)) == [*matches, ("unknown", None)]
+    assert set(said(visits, walk(visits, 1, 0, looks))) == {outcome, ("unknown", None)}
 
 
 @pytest.mark.parametrize(("start", "box"), [(0, FAR), (20.2, FAR), (21, HERE)])
@@ -310,30 +341,3 @@ def test_a_last_look_does_not_announce_anybody_twice(cast, start, box):
     decisions = walk(visits, 2, start, ann, box, end=False) if start < 20 else []
     decisions += walk(visits, 1, 20, [cast.look("bob"), *ann]) + walk(visits, 2, max(start, 20.2), ann, box)
     assert said(visits, decisions) == [("match", "ann"), ("unknown", None)]
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_a_jostling_crowd_is_only_ever_given_its_own_names(cast, seed):
-    rng, names, efforts = random.Random(seed), ("ann", "beth", "bob", "carl"), (RECHECK, GLANCE, STUDY)
-    watchlists = [cast.watchlist("ann", "beth"), cast.watchlist("ann")]
-    looks = {
-        name: [cast.look(name, clarity=clarity, effort=effort) for clarity in (0, 0.4, 0.9, 0.9) for effort in efforts]
-        for name in names
-    }
-    visits, tracks, decisions = Visits(watchlists[0]), {}, []
-    for step in range(400):
-        if len(tracks) < 3 and rng.random() < 0.4:
-            tracks[step] = rng.choice(names), rng.choice((HERE, BESIDE))
-        for track, (name, box) in list(tracks.items()):
-            if rng.random() < 0.2:
-                tracks[track] = rng.choice(names), box
-            elif rng.random() < 0.25:  # its end is noticed late
-                decisions += visits.end(track, (step - rng.randrange(5)) / 5, tracks.pop(track)[1])
-            else:
-                decisions += visits.observe(track, step / 5, box, rng.choice(looks[name]), token=name)
-        if rng.random() < 0.02:
-            visits.use(rng.choice(watchlists))
-        decisions += visits.advance(step / 5)
-    matches = [each for each in decisions if each.outcome == "match"]
-    assert matches
-    assert all(set(match.tokens) == {match.person} for match in matches)

@@ -17,7 +17,7 @@ def test_a_scan_names_the_enrolled_alone_quietly_and_the_same_way_with_any_numbe
     match, stranger = events = [json.loads(line) for line in done.stdout.splitlines()]
     assert outcomes(events) == [("doppeld.match", HOPPER.name), ("doppeld.unknown", None)]
     assert 0.5 <= match["data"]["position"] <= match["data"]["decided_at"] < 2.5
-    assert 4.5 <= stranger["data"]["position"] < 7 <= stranger["data"]["decided_at"]
+    assert 4.5 <= stranger["data"]["position"] <= stranger["data"]["decided_at"] < 7.7
     assert done.stderr == ""
     assert installation.records("scan", scene, "--workers", 3) == events
     assert installation.records("events") == []

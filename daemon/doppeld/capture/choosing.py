@@ -15,6 +15,8 @@ FULL_DETAIL = 112
 NOVELTY = 1.2
 """What a pose not yet sent is worth, as a factor on quality."""
 NEW_TURN = 0.1
+FRESHNESS = 0.7
+"""What is left of a held crop's worth after a second. An old one would hide that the track has a new face."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,8 @@ class Chooser:
         return bool(self.turns_sent)
 
     def offer(self, candidate: CandidateCrop) -> None:
-        if self.held is None or self._worth(candidate) >= self._worth(self.held):
+        held = self.held
+        if held is None or self._worth(candidate) >= self._worth(held) * _freshness(held, candidate):
             self.held = candidate
 
     def is_due(self, seconds: float, ending: bool) -> bool:
@@ -73,6 +76,10 @@ class Chooser:
     def _worth(self, candidate: CandidateCrop) -> float:
         novel = all(abs(candidate.turn - turn) > NEW_TURN for turn in self.turns_sent)
         return candidate.quality * (NOVELTY if novel else 1)
+
+
+def _freshness(held: CandidateCrop, newer: CandidateCrop) -> float:
+    return math.pow(FRESHNESS, newer.seconds - held.seconds)
 
 
 def _sharpness(picture: Picture, detection: Detection) -> float:

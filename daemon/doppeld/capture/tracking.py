@@ -24,6 +24,9 @@ class Track:
     doubt: float
     velocity: Floats | None = None
     """Pixels a second; None until it has been seen twice."""
+    missed: bool = False
+    resumed: bool = False
+    """Whether it was missed in the last look, and whether it was in the one before it was last seen."""
 
     @property
     def confirmed(self) -> bool:
@@ -47,6 +50,7 @@ class Track:
         step = (detection.centre - self.detection.centre) / np.float32(seconds - self.seen)
         self.velocity = step if self.velocity is None else 0.4 * self.velocity + 0.6 * step
         self.detection, self.seen = detection, seconds
+        self.missed, self.resumed = False, self.missed
         self.doubt *= _doubt(detection)
 
 
@@ -57,23 +61,23 @@ class Tracker:
 
     def update(self, detections: list[Detection], seconds: float) -> list[Track]:
         """Take in one look. Returns the tracks that have ended."""
-        ended = [track for track in self.tracks if seconds - track.seen > LOST_AFTER + self._pause(seconds)]
-        self.tracks = [track for track in self.tracks if track not in ended]
+        ended = self._take_lost(seconds)
         unclaimed = list(detections)
         pairs = [(track.cost(found, seconds), track, found) for track in self.tracks for found in detections]
         for cost, track, found in sorted(pairs, key=lambda pair: pair[0]):
             if cost < math.inf and track.seen < seconds and found in unclaimed:
                 track.follow(found, seconds)
                 unclaimed.remove(found)
+        for track in self.tracks:
+            track.missed = track.seen < seconds
         self.tracks += [Track(next(self.ids), found, seconds, _doubt(found)) for found in unclaimed]
-        self._looked = seconds
         return ended
 
-    _looked: float = math.inf
-
-    def _pause(self, seconds: float) -> float:
-        """A slow camera's wait between frames does not count as time unseen."""
-        return min(max(0.0, seconds - self._looked - 0.2), 1.0)
+    def _take_lost(self, seconds: float) -> list[Track]:
+        """Only a look can miss a face, so the wait between a slow camera's frames ends no track."""
+        lost = [track for track in self.tracks if track.missed and seconds - track.seen > LOST_AFTER]
+        self.tracks = [track for track in self.tracks if track not in lost]
+        return lost
 
 
 def _doubt(detection: Detection) -> float:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
+import cv2
 import msgspec
 import numpy as np
 
@@ -12,8 +13,8 @@ from doppel.arrays import Floats, Image
 from doppel.faces.detections import MAX_FACES, Detection, without_repeats
 from doppel.faces.face import CROP_FACE_HEIGHT, CROP_MARGIN
 from doppel.finder import FaceFinder
+from doppel.visits.constants import FIRST_REQUEST
 from doppel.visits.decisions import Box, CropRequest, Reason
-from doppel.visits.visits import FIRST_REQUEST
 from doppeld import codec
 from doppeld.capture.choosing import CandidateCrop, Chooser
 from doppeld.capture.motion import Motion
@@ -31,6 +32,8 @@ PRECISE_HEIGHT, PRECISE_SCORE = 30, 0.85
 FOLLOW_SIDE = 96
 FOLLOW_MARGIN = 2.2
 STILL_SECONDS = 1.0
+DARKEST, DIM, BRIGHT = 50, 130, 200
+"""Grey levels of a window's highlights. Darker ones than the first are mostly noise, and gain no more."""
 
 
 class Watcher:
@@ -67,6 +70,8 @@ class Watcher:
         found = [face for face in without_repeats(found) if not self._motion.is_masked(face.centre)]
         self._ended = self._tracker.update(found[:MAX_FACES], seconds)
         for track in self._tracker.tracks:
+            if track.seen == seconds and track.resumed:  # somebody else may have stepped into its place
+                self._choosers[track.id] = Chooser(FIRST_REQUEST)
             if track.seen == seconds and track.detection.height >= self._plan.min_face_height:
                 self._chooser(track).offer(CandidateCrop.assess(picture, track.detection, seconds))
 
@@ -83,7 +88,7 @@ class Watcher:
         due = [
             track
             for track in (*self._ended, *self._tracker.tracks)
-            if track.confirmed and self._chooser(track).is_due(self._seconds, ending=track in self._ended)
+            if track.confirmed and self._chooser(track).is_due(self._seconds, ending=self._is_unseen(track))
         ]
         crops: list[Crop] = []
         for track in sorted(due, key=lambda track: self._chooser(track).sent_at):
@@ -104,6 +109,9 @@ class Watcher:
                 )
                 reports.append(TrackReport(track.id, _box(track.detection), track.seen, no_crop_reason))
         return tuple(reports)
+
+    def _is_unseen(self, track: Track) -> bool:
+        return track.seen < self._seconds or track in self._ended
 
     def _chooser(self, track: Track) -> Chooser:
         return self._choosers.setdefault(track.id, Chooser(FIRST_REQUEST))
@@ -126,14 +134,14 @@ class Watcher:
         coarsest = max(SEARCH_SIDE / max(picture.size), 0.25)
         scale = min(finest, max(coarsest, math.sqrt(FINE_SEARCH_PIXELS / (window[2] * window[3]))))
         pixels, origin = picture.region(*window, scale)
-        return scale, [face.moved(1 / scale, origin) for face in detector.detect(pixels)]
+        return scale, [face.moved(1 / scale, origin) for face in detector.detect(_brightened(pixels))]
 
     def _near(self, picture: Picture, centre: Floats, height: float) -> list[Detection]:
         """The faces about as tall as ``height`` close to a point."""
         side = FOLLOW_MARGIN * height
         scale = FOLLOW_SIDE / side
         pixels, origin = picture.square(centre, side, scale)
-        found = [face.moved(1 / scale, origin) for face in self._finder.detector.detect_near(pixels)]
+        found = [face.moved(1 / scale, origin) for face in self._finder.detector.detect_near(_brightened(pixels))]
         # Further out, the window's edge cuts a face and spoils its box.
         return [face for face in found if np.abs(face.centre - centre).max() < 0.7 * height]
 
@@ -143,6 +151,13 @@ class Watcher:
         pixels, origin = chosen.picture.square(found.centre, side, scale)
         face = replace(self._finder.measure(pixels, found.moved(scale, -origin * scale)), height=found.height)
         return Crop(track.id, chosen.seconds, _box(found), face.pose, effort, msgspec.Raw(codec.encode(face)))
+
+
+def _brightened(pixels: Image) -> Image:
+    """A detector is less sure of a dim face. Crops stay as they are, since an embedder gains nothing by it."""
+    mean, spread = cv2.meanStdDev(pixels[::4, ::4, 1])
+    highlights = float(mean[0, 0] + 2.5 * spread[0, 0])
+    return cv2.convertScaleAbs(pixels, alpha=BRIGHT / max(highlights, DARKEST)) if highlights < DIM else pixels
 
 
 def _has_face_at(faces: list[Detection], point: Floats) -> bool:

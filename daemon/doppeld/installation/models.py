@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from importlib.resources import files
 from pathlib import Path
@@ -121,6 +121,9 @@ def load_watchlist(store: Store, recognizer: Recognizer) -> Watchlist:
     _describe_missing(store, fused, lambda: None)
     people: dict[str, list[Description]] = defaultdict(list)
     negatives: dict[str, list[Description]] = defaultdict(list)
-    for person, is_correction, description in descriptions.in_force(store, recognizer.fingerprint):
+    from_cameras: Counter[str] = Counter()
+    for person, is_correction, from_camera, description in descriptions.in_force(store, recognizer.fingerprint):
         (negatives if is_correction else people)[person].append(codec.decode(description, Description))
-    return Watchlist(recognizer.pack, recognizer.method, people, negatives)
+        from_cameras[person] += from_camera and not is_correction
+    shares = {person: from_cameras[person] / len(photos) for person, photos in people.items()}
+    return Watchlist(recognizer.pack, recognizer.method, people, negatives, shares)

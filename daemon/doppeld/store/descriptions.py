@@ -11,6 +11,7 @@ from doppeld.store.faces import StoredFace
 class Described(NamedTuple):
     person_id: str
     is_correction: bool
+    from_camera: bool
     description: bytes
 
 
@@ -41,11 +42,11 @@ def keep_only(store: Store, fingerprint: str) -> None:
 def in_force(store: Store, fingerprint: str) -> Iterator[Described]:
     """Of every photo and correction that has not expired, oldest first."""
     rows = store.db.execute(
-        """SELECT person_id, negative, description
+        """SELECT person_id, negative, camera NOT NULL, description
            FROM faces JOIN people ON people.id = person_id JOIN descriptions ON face_id = faces.id
            WHERE fingerprint = :fingerprint
              AND ifnull(faces.expires_at > :now, 1) AND ifnull(people.expires_at > :now, 1)
            ORDER BY faces.id""",
         {"fingerprint": fingerprint, "now": time.time()},
     )
-    return (Described(person_id, bool(negative), description) for person_id, negative, description in rows)
+    return (Described(person, bool(negative), bool(camera), encoded) for person, negative, camera, encoded in rows)

@@ -83,6 +83,7 @@ def scan(
                     recording = recordings[item.look.camera]
                     recording.judge = recording.judge or Judge(0, enrolled, config, recording.camera, repeatable=True)
                     recording.results += recording.judge.take(item.look, item.observations)
+                    recording.judge.take_amendments()  # a scan stores nothing
                     hub.answer(item, recording.judge.crop_requests(), preview=False)
                     progress(max(0.0, item.look.seconds - recording.seconds))
                     recording.seconds = item.look.seconds

@@ -48,6 +48,13 @@ def set_areas(site: Site, actor: str, name: str, zones: Mapping[str, Corners], m
                 camera[key] = value
 
 
+def add_mask(site: Site, actor: str, name: str, corners: Corners) -> None:
+    with edited_tables(site, "cameras", actor, "changed zones and masks", name) as cameras:
+        masks = _configured(cameras, name).setdefault("masks", [])
+        if _rounded(corners) not in masks:
+            masks.append(_rounded(corners))
+
+
 def try_camera(site: Site, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Watch it briefly, and return a picture. A failure is worded without the address."""
     from doppeld.capture.sampling import take_sample

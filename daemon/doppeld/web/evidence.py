@@ -10,7 +10,7 @@ from doppel.faces.pose import Pose
 from doppel.lists import doppelganger_list
 from doppel.recognizer import Recognizer
 from doppel.scoring.descriptions import Description
-from doppeld import codec
+from doppeld import codec, headlines
 from doppeld.advice import explain_reason
 from doppeld.events import Angles, Event, shows_face
 from doppeld.store import events, photos
@@ -62,6 +62,8 @@ def in_plain_words(event: Event) -> list[str]:
         return []
     data = event["data"]
     said = [_look(data["box"][3], data["pose"])]
+    if "duration" in data:
+        said.append(f"The visit lasted {headlines.duration(max(data['duration'], 1))}.")
     if event["type"] == "doppeld.match":
         evidence = event["data"]["evidence"]
         frames, margin = evidence["frames"], evidence["margin"]

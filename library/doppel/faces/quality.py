@@ -24,12 +24,16 @@ FLAWS: dict[str, Hindrance] = {
     "grey": "too_dark",
     "unshaped": "turned_away",
     "covered": "covered",
+    "shaded": "covered",
 }
 """Each flaw, and the reason given when it spoils a visit."""
 
 _SIDE = 72
 _TEMPLATE = np.array([[18, 18], [54, 18], [36, 38], [21, 59], [51, 59]], np.float32)
 _EYES, _MOUTH = np.s_[10:26, 12:60], np.s_[40:64, 22:50]
+_LENSES, _CHEEKS = np.s_[12:25, np.r_[8:28, 44:64]], np.s_[36:48, 14:58]
+_EYE_SHADE = (0.45, 0.8)
+"""How much darker than the cheeks, in the logarithm: bare eyes up to the first, and sunglasses from the second."""
 # Immerkær's mask: it cancels edges and slopes, and keeps white noise at its own strength.
 _NOISE_MASK = np.array([[1, -2, 1], [-2, 4, -2], [1, -2, 1]], np.float32) / 6
 _MOST = 4.0
@@ -44,6 +48,7 @@ def measure_flaws(face: Face) -> Floats:
     fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.8, 1.6, 4))
     detail = middle - coarse
     sharpness = float((fine - middle).std() / (detail.std() + 0.1))
+    eye_shade = math.log((grey[_CHEEKS].mean() + 8) / (grey[_LENSES].mean() + 8))
     turn = max(abs(face.pose.yaw) - 20, 0) / 60
     amounts = {
         "small": (40 / max(face.height, 1)) ** 2,
@@ -57,6 +62,7 @@ def measure_flaws(face: Face) -> Floats:
         "grey": math.exp(-100 * math.hypot(red.std(), blue.std()) / brightness),
         "unshaped": (1 - math.tanh(face.presence / 8)) / 2,
         "covered": min(math.log((detail[_EYES].std() + 0.1) / (detail[_MOUTH].std() + 0.1)) - 0.7, 1),
+        "shaded": np.interp(eye_shade, _EYE_SHADE, (0, 1)),
     }
     return np.clip(np.array([amounts[name] for name in FLAWS], np.float32), 0, _MOST)
 

@@ -7,8 +7,8 @@ from doppel.faces.pose import Pose
 
 METHODS = ("fused", "doppelganger")
 
-RECHECK, GLANCE, STUDY, SCRUTINY = range(4)
-"""How much effort a face is given: its lists alone; the embedding too; mirrored too; by every embedder."""
+GLANCE, STUDY, SCRUTINY = 1, 2, 3
+"""How much effort a face is given: one view of it; several, such as its mirror image; those by every embedder."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -16,7 +16,7 @@ class Description:
     """Comparable only with those made under the same ``Recognizer.fingerprint``."""
 
     embedding: Floats
-    """Centred and whitened, one embedder after another. Empty for a recheck and with the ``doppelganger`` method."""
+    """Centred and whitened, one embedder after another. Empty with the ``doppelganger`` method."""
     likeness: Floats
     """See ``doppel.lists``."""
     pose: Pose

@@ -16,6 +16,9 @@ EMBEDDERS = {"opencv": ("opencv", "builtin"), "builtin": ("builtin",)}
 """The packs whose embedders each pack uses: the first for every face, the rest only under scrutiny."""
 
 _NEIGHBOURS = 8
+_GAINS_FROM_A_POOR_VIEW = {"opencv"}
+_POOR_BLUR, _POOR_LIGHT = 0.02, 0.7
+"""As shares of the chip's side and of its brightness: about what is left of a face 35 px high at dusk."""
 
 
 class _Framing(NamedTuple):
@@ -33,13 +36,22 @@ _FRAMINGS = {
 }
 
 
-def embed(pack: str, embedder: Embedder, face: Face, mirrored_too: bool) -> Floats:
-    """Of unit length."""
+def embed(pack: str, embedder: Embedder, face: Face, thorough: bool) -> Floats:
+    """Of unit length. A ``thorough`` one adds the mirror image, and the face as a poor camera would show it."""
     frontal, profile, mirrored = _FRAMINGS[pack]
-    embedding: Floats = embedder.embed(_chip(embedder, face, frontal, profile)[None])[0]
-    if mirrored_too:
-        embedding = embedding + embedder.embed(_chip(embedder, face, frontal, mirrored)[None, :, ::-1])[0]
+    chips = [_chip(embedder, face, frontal, profile)]
+    if thorough:
+        chips.append(_chip(embedder, face, frontal, mirrored)[:, ::-1])
+        if pack in _GAINS_FROM_A_POOR_VIEW:
+            chips.append(_poor_view(chips[0]))
+    embedding: Floats = np.sum([embedder.embed(chip[None])[0] for chip in chips], 0)
     return embedding / float(np.linalg.norm(embedding))
+
+
+def _poor_view(chip: Image) -> Image:
+    """Grey, dim and soft. Beside a good photo, it brings the person nearer to how they look at night."""
+    grey = cv2.GaussianBlur(cv2.cvtColor(chip, cv2.COLOR_RGB2GRAY), (0, 0), len(chip) * _POOR_BLUR)
+    return cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=_POOR_LIGHT), cv2.COLOR_GRAY2RGB)
 
 
 def _chip(embedder: Embedder, face: Face, frontal: _Framing, profile: _Framing) -> Image:

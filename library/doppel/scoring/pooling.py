@@ -5,21 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from doppel.scoring.descriptions import GLANCE, Description
+from doppel.scoring.descriptions import Description
 from doppel.scoring.embedding import WIDTH
 
-_PREFERENCE = 10
-"""The looks of one visit share most of their errors, so poorer ones add little to a better one."""
-_MIRRORED = 1.5
-
-
-def worth(look: Description) -> float:
-    return look.clarity**_PREFERENCE * (_MIRRORED if look.effort > GLANCE else 1) + 1e-30
+_PREFERENCE = 7
+"""The power of its clarity by which a crop counts. Misses hardly change from 4 to 10, and rise outside that."""
 
 
 def pool(looks: Sequence[Description]) -> Description:
     """The looks of one visit."""
-    return _blend(looks, [worth(look) for look in looks])
+    return _blend(looks, [look.clarity**_PREFERENCE + 1e-30 for look in looks])
 
 
 def pool_photos(photos: Sequence[Description]) -> Description:

@@ -4,10 +4,9 @@ A score is minus the decimal logarithm of the chance that a stranger, seen as we
 much: 5 means one stranger in 100,000. ``scripts/fit_scores.py`` fits every number used here.
 """
 
-import math
 import zlib
 from bisect import bisect
-from functools import cache, cached_property
+from functools import cache
 from importlib.resources import files
 from io import BytesIO
 from typing import NamedTuple
@@ -15,12 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from doppel.arrays import Floats
-from doppel.lists import rank_weights, refined, similarities
 from doppel.scoring.descriptions import Description
 from doppel.scoring.embedding import EMBEDDERS, WIDTH, Space
-
-_FEW_PEOPLE = 4
-"""Lists from a Library of n people agree by chance 1 + 4/n times as much as those from a large one."""
+from doppel.scoring.signatures import Signature
 
 
 class Weights(NamedTuple):
@@ -39,26 +35,13 @@ class Weights(NamedTuple):
     """One number: the score that a person's own clear looks nearly always pass."""
 
 
-class Signature:
-    """A description, made ready for scoring."""
-
-    def __init__(self, description: Description, vector: Floats, offset: float) -> None:
-        self.description, self.vector, self.offset = description, vector, offset
-
-    @cached_property
-    def lists(self) -> tuple[Floats, Floats]:
-        return list_vectors(self.description.likeness)
-
-
-def list_vectors(likeness: Floats) -> tuple[Floats, Floats]:
-    """Unit vectors whose dot products are the list similarity and the paper's Eq. 3."""
-    lists = refined(likeness)
-    ranks = rank_weights(likeness, min(100, 1 + len(similarities(likeness)) // 3)).astype(np.float32)
-    return lists / math.sqrt(lists @ lists + 1e-12), ranks / math.sqrt(ranks @ ranks)
+def chance_agreement(library_size: int) -> float:
+    """How many times more the lists from a small Library agree by chance than those from a large one."""
+    return 1 + 4 / library_size
 
 
 def list_agreements(similarity: float, rank_agreement: float, library_size: int) -> tuple[float, float]:
-    chance = 1 + _FEW_PEOPLE / library_size
+    chance = chance_agreement(library_size)
     return np.arctanh(0.98 * similarity) / chance, rank_agreement / chance
 
 

@@ -43,6 +43,8 @@ class Decision:
     """Stream seconds of the newest crop used, or of the track's end if there was none."""
     box: Box
     decided_at: float
+    serial: int = 0
+    """The same in each decision about one visit, as when a match follows an unknown, and in no other."""
     person: str | None = None
     """Only of a match."""
     reason: Reason | None = None
@@ -57,10 +59,27 @@ class Decision:
     candidates: tuple[Candidate, ...] = ()
     """Only of a near miss, best first."""
     tokens: tuple[object, ...] = ()
-    """Those of the best crops, best first. A match has only those that themselves show the person, and at least one."""
-    tracks: tuple[int, ...] = ()
-    """The ids of the tracks that were joined into the visit; of very many, the first and the latest ones."""
+    """Those of the best crops that surely show this face, best first."""
+    zones: frozenset[str] = frozenset()
+    """All that it has been in so far."""
     began: float = 0.0
-    """Stream seconds of the visit's first crop."""
+    """Stream seconds at which the visit began."""
     closest: Candidate | None = None
     """Whom the visit came nearest to being named as, and by how much it passed their threshold: below 0 if not."""
+
+
+class Summary(NamedTuple):
+    """What is learnt of a visit after it was announced."""
+
+    serial: int
+    duration: float | None = None
+    """Once it is over."""
+    tokens: tuple[object, ...] = ()
+    """Of the whole visit's best crops, if they may be better than the decision's."""
+    motionless: bool = False
+
+
+class InView(NamedTuple):
+    serial: int
+    person: str | None
+    zones: frozenset[str]
