@@ -11,7 +11,7 @@ import numpy as np
 from doppel.arrays import Image
 from doppel.errors import PhotoError
 from doppel.faces.detections import Detection, Detector
-from doppel.faces.face import CROP_FACE_HEIGHT, Face, cut_crop
+from doppel.faces.face import CROP_FACE_HEIGHT, SURE_SCORE, Face, cut_crop
 from doppel.faces.pose import estimate_pose
 from doppel.models.mesh import FaceMesh
 from doppel.models.packs import PACKS
@@ -25,7 +25,8 @@ CLEAR_HEIGHT = 32
 # A large photo with no clear face is then searched in tiles, at these scales. The last shows a face of 40 px.
 TILE_SCALES = (0.14, 0.28, 0.56)
 TILE, TILE_OVERLAP = 960, 100
-LIKELY_SCORE, SURE_SCORE = 0.7, 0.8
+LIKELY_SCORE = 0.7
+"""Where many tiles or turns of a picture are searched, fainter finds are mostly false."""
 MOSTLY_INSIDE = 0.75
 SIMILAR_SIZE = 0.6
 """A face at least this share of the largest one's height could be the photo's subject too."""
@@ -78,14 +79,17 @@ class FaceFinder:
         return sorted(best, key=lambda face: -face.height)
 
     def central_face(self, photo: Photo | Image) -> Face | None:
-        view = _View(photo, 0)
+        """For a photo that is known to show a face, so the detector's best guess will do if none is plausible."""
+        view, guess = _View(photo, 0), None
         for leniency in (0.0, LENIENCY):
             found = self.detect(view.reduced, leniency) if leniency else self._search(view)
             found.sort(key=lambda face: _off_centre(face, view.reduced))
             for face in (self._measure_in_full(view, detection) for detection in found[:3]):
-                if face.presence > 0 or face.detection.score > LIKELY_SCORE:
+                if face.is_plausible:
                     return face
-        return None
+                if not leniency:
+                    guess = guess or face
+        return guess
 
     def subjects(self, photo: Photo | Image) -> list[Face]:
         """The faces that the photo could be of, from left to right, turning it if it lies sideways."""
@@ -98,7 +102,7 @@ class FaceFinder:
             similar = SIMILAR_TO_CENTRED if centred else SIMILAR_SIZE
             large = [face for face in found if face.height >= similar * found[0].height]
             faces = [self._measure_in_full(view, face) for face in sorted(large, key=lambda face: face.centre[0])]
-            faces = [face for face in faces if face.presence > 0 or _is_clear(face)]
+            faces = [face for face in faces if face.is_plausible]
             if _uprightness(faces) > _uprightness(best):
                 best = faces
             if _uprightness(best) > SURE_SCORE:
@@ -154,10 +158,6 @@ def _apart(found: list[Detection]) -> list[Detection]:
 
 def _off_centre(face: Detection, photo: Image) -> float:
     return float(np.hypot(*(face.centre - np.array(photo.shape[1::-1]) / 2)))
-
-
-def _is_clear(face: Face) -> bool:
-    return face.detection.score > SURE_SCORE and face.height >= CLEAR_HEIGHT
 
 
 def _uprightness(faces: list[Face]) -> float:

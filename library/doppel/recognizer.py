@@ -89,7 +89,7 @@ class Recognizer:
         embeddings = {pack: embed(pack, self._embedder(pack), face, effort >= STUDY) for pack in packs}
         flaws = measure_flaws(face)
         placed = np.array([space(pack).place(embeddings[pack], flaws) for pack in packs], np.float32).ravel()
-        clarity = math.exp(-flaws @ space(self.pack).losses) if _shows_features(face) else 0.0
+        clarity = math.exp(-flaws @ space(self.pack).losses) if face.is_plausible else 0.0
         return Description(placed, self.library.lookup(face), face.pose, face.height, effort, flaws, clarity)
 
     def compare(self, a: Description, b: Description) -> Comparison:
@@ -102,7 +102,7 @@ class Recognizer:
         """Why this face would make a poor reference, in words for the user."""
         if face.height < SMALLEST_ENROLLED:
             return f"the face is only {face.height:.0f} px high; {SMALLEST_ENROLLED} are needed"
-        return None if _shows_features(face) else "the face's features cannot be made out"
+        return None if face.is_plausible else "the face's features cannot be made out"
 
     def _packs_for(self, effort: int) -> tuple[str, ...]:
         """The packs whose embedders a face is shown to."""
@@ -115,8 +115,3 @@ class Recognizer:
             if pack not in self._embedders:
                 self._embedders[pack] = PACKS[pack].load_embedder(self._models, self._provider)
             return self._embedders[pack]
-
-
-def _shows_features(face: Face) -> bool:
-    """The mesh doubts many a true profile, and a detector many a small face; both doubt an ear or a hand."""
-    return face.presence > 0 or face.detection.score > 0.8

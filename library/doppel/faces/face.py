@@ -13,6 +13,8 @@ CROP_MARGIN = 1.7
 """A crop's side, in face heights."""
 CROP_FACE_HEIGHT = 128
 """Taller faces are reduced to this: no network here sees more detail."""
+SURE_SCORE = 0.8
+"""A detector's score that needs no second opinion."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,6 +39,11 @@ class Face:
         return cls(
             crop, Detection(np.array([27, 20, 46, 60], np.float32), _five_points(mesh), 1), mesh, 0, Pose(0, 0, 0), 60
         )
+
+    @property
+    def is_plausible(self) -> bool:
+        """The mesh doubts many a true profile, and a detector many a small face; both doubt an ear or a hand."""
+        return self.presence > 0 or self.detection.score > SURE_SCORE
 
     @property
     def mesh_points(self) -> Floats:
