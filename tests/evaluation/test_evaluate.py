@@ -170,7 +170,7 @@ def test_bad_options_get_one_line(offline, people, tmp_path, options, message):
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "mahotas", None)
-    with pytest.raises(SystemExit, match=re.escape("doppeld[eval]")):
+    with pytest.raises(SystemExit, match=re.escape("pip install '.[eval]'")):
         main(["evaluate", "."])
 
 

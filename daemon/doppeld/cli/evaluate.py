@@ -40,7 +40,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if not all(importlib.util.find_spec(module) for module in ("mahotas", "matplotlib", "sklearn")):
-        raise DoppelError("evaluate needs the eval extra: pip install 'doppeld[eval]'")
+        raise DoppelError("evaluate needs the eval extra: run pip install '.[eval]' in a clone of doppeld")
 
     from doppeld.tools.evaluate import run_evaluation
 

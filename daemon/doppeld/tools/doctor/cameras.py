@@ -92,9 +92,8 @@ def _judge_stream(subject: str, sample: Sample, camera: CameraSettings) -> Check
 def _judge_faces(subject: str, heights: list[float], camera: CameraSettings, history: Outcomes) -> Check:
     if heights and (height := statistics.median(heights)) < max(GOOD_FACE_HEIGHT, camera.min_face_height):
         if height >= GOOD_FACE_HEIGHT:
-            return Check(
-                subject, "warning", f"about {height:.0f} px high, so they are ignored", "lower min_face_height"
-            )
+            detail = f"about {height:.0f} px high, so they are never identified and raise undetermined events"
+            return Check(subject, "warning", detail, "lower min_face_height")
         return Check(subject, "warning", f"under {GOOD_FACE_HEIGHT} px high", explain_reason("too_small", height))
     visits = history.match + history.unknown + history.undetermined
     past = f"{visits - history.undetermined} of {visits} visits were decided in the last {HISTORY_DAYS} days"
