@@ -156,8 +156,8 @@ def measure_changes(client, store, retention):
     upload = {"data": {"name": "newcomer"}, "files": {"photos": scenes.COLLINS.path.read_bytes()}}
     report("enrolling one photo", **timed(lambda: client.post("/api/people", **upload).raise_for_status()))
     report("a sweep with nothing to remove", **timed(sweep, store, retention))
-    report("erasing one person", **timed(lambda: client.delete("/api/people/p77").raise_for_status()))
-    report("the sweep after that, which rebuilds a large store", **timed(sweep, store, retention))
+    report("erasing one person, with the wipe", **timed(lambda: client.delete("/api/people/p77").raise_for_status()))
+    report("the sweep after that", **timed(sweep, store, retention))
 
 
 def main():

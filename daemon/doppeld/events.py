@@ -233,6 +233,11 @@ def person_matched(event: Event) -> NamedPerson | None:
     return event["data"]["person"] if event["type"] == "doppeld.match" else None
 
 
+def superseded_id(event: Event) -> str | None:
+    """Of the unknown event that this match corrects."""
+    return event["data"].get("supersedes") if event["type"] == "doppeld.match" else None
+
+
 def is_visit(event: Event) -> bool:
     """Whether it is the outcome of a visit. A near miss only adds to one, and entering a zone is no new one."""
     return shows_face(event) and event["type"] != "doppeld.possible" and not event["data"].get("entered")

@@ -32,7 +32,7 @@ class Home:
 
     @property
     def write_ahead_log(self) -> Path:
-        return self.path / "doppeld.db-wal"
+        return Path(f"{self.database.resolve()}-wal")  # SQLite keeps it beside the target of a link
 
     @property
     def models(self) -> Path:
@@ -74,6 +74,12 @@ def replace_file(path: Path, content: bytes) -> None:
         publish(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that crashes in ``replace_file`` have left. Nobody may be writing the file."""
+    for draft in path.parent.glob(f".{path.name}.*"):
+        draft.unlink()
 
 
 def publish(draft: Path, path: Path) -> None:

@@ -6,11 +6,12 @@ import time
 import pytest
 import yaml
 
-from alerts.servers import AWKWARD, CONFIG, JPEG, payloads
+from alerts.servers import AWKWARD, CONFIG, JPEG, Mosquitto, payloads
 from doppeld.alerts.checks import try_destinations
 from doppeld.status import CameraStatus
 from doppeld.store.erasure import erase_people
 from doppeld.store.people import update_person
+from doppeld.tools.doctor.destinations import check_destinations
 from rig import free_port, wait_for
 
 EVERY = {"every": {"cooldown_seconds": 0}}
@@ -205,3 +206,34 @@ def test_a_locked_store_holds_up_no_alert_and_leaves_no_unrecorded_name(site, mo
         wait_for(lambda: payloads(messages, "/event"), timeout=30)
         assert not entities(mosquitto.retained(), "sensor")
     wait_for(lambda: entities(mosquitto.retained(), "sensor"))
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_broker_dropped_during_a_stop_is_reported_until_it_is_cleared(site, mosquitto, program, caplog, moved):
+    def complaints():
+        return [check for check in check_destinations(site.store, site.config.alerts) if "broker" in check.subject]
+
+    def run_with(**destinations):
+        site.start(destinations=destinations)
+        wait_for(lambda: site.status.problems() == [])
+
+    old = mosquitto.start().destination(home_assistant=True)
+    run_with(home=old)
+    person = site.match("Erasmus")["data"]["person"]["id"]
+    wait_for(lambda: not site.waiting())
+    site.open(destinations={"renamed": old})
+    assert complaints() == []
+    erase_people(site.store, "test", [person])
+
+    (folder := mosquitto.folder / "new").mkdir()
+    new = mosquitto.enter_context(Mosquitto(program("mosquitto"), folder))
+    run_with(**{"home": new.start().destination(home_assistant=True)} if moved else {})
+    [complaint] = complaints()
+    assert complaint.subject == f"broker 127.0.0.1:{mosquitto.port}"
+    assert f"127.0.0.1:{mosquitto.port}: {complaint.detail}: {complaint.advice}" in caplog.text
+    assert entities(mosquitto.retained(), "sensor")
+
+    run_with(home=old)
+    site.reload()
+    wait_for(lambda: complaint not in complaints())
+    assert not entities(mosquitto.retained(), "sensor")

@@ -93,3 +93,23 @@ def test_cooldowns_are_forgotten_once_they_are_over(site, receiver):
     site.match("Bea")
     wait_for(lambda: site.store.db.execute("SELECT count(*) FROM cooldowns").fetchone()[0] == 1)
     assert site.waiting(site.match("Bea")) == []
+
+
+def test_whoever_heard_of_an_unknown_hears_the_match_that_supersedes_it_despite_a_cooldown(site):
+    rules = {"known": {"to": ["both", "names"]}, "strangers": {"events": ["unknown"], "to": ["both", "strangers"]}}
+    site.open(destinations=dict.fromkeys(("both", "names", "strangers"), NOWHERE), rules=rules)
+    assert site.waiting(site.match()) == ["both", "names"]
+    unknown = site.record("unknown")
+    assert site.waiting(site.match(supersedes=unknown["id"])) == ["both"]
+    assert site.waiting(site.match()) == []
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_an_unknown_who_is_named_after_all_silences_no_stranger(site, sent, restart):
+    is_sent = sent(events=["unknown"])
+    site.match(supersedes=site.record("unknown")["id"])
+    if restart:
+        sent(events=["unknown"])
+    assert is_sent(site.record("unknown"))
+    site.match(supersedes=site.record("unknown")["id"])
+    assert not is_sent(site.record("unknown")), "the real stranger's cooldown stands"

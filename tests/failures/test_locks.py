@@ -112,3 +112,19 @@ def test_no_change_during_a_restore_is_reported_as_made_and_then_lost(installati
         people.ensure_person(store, "Newcomer")
     store.close()
     assert [person["name"] for person in installation.records("people")] == [HOPPER.name]
+
+
+def test_a_matcher_that_waited_for_a_restore_writes_to_the_restored_store(installation, inject, tmp_path):
+    installation.command("backup", tmp_path / "backup.zip")
+    restore = suspended(installation, inject, "restore", tmp_path / "backup.zip", "--yes")
+    matcher = installation.start("match")
+    waiting = psutil.Process(matcher.process.pid)
+    wait_for(lambda: any(file.path.endswith("match.lock") for file in waiting.open_files()), lambda: matcher.log)
+    waiting.suspend()  # so that its patience outlasts a slow restore
+    installation.callback(matcher.process.send_signal, signal.SIGCONT)
+    restore.process.send_signal(signal.SIGCONT)
+    assert restore.process.wait() == 0
+    waiting.resume()
+    matcher.wait_for_log("^Metrics")
+    assert matcher.stop() == 0
+    assert query(installation, "SELECT 1 FROM settings WHERE name = 'watched_until'"), matcher.log

@@ -68,3 +68,19 @@ def test_a_matcher_that_a_service_manager_restarts_keeps_them_too_until_a_reload
     installation.home.config.unlink()
     installation.start("match")
     wait_for(lambda: any(event["type"] == "doppeld.unwatched" for event in hook.taken), "the reloaded destination")
+
+
+def test_a_restore_after_a_crash_starts_on_the_restored_settings(installation, tmp_path):
+    add_old_event(installation)
+    installation.configure(**KEPT)
+    installation.command("backup", tmp_path / "backup.zip")
+    installation.configure()
+    crashed = installation.start("match")
+    crashed.wait_for_log("^Metrics")
+    crashed.stop(signal.SIGKILL)
+    installation.command("restore", tmp_path / "backup.zip", "--yes")
+    matcher = installation.start("match")
+    metrics = matcher.get("/metrics").text
+    assert matcher.stop() == 0
+    assert query(installation, OLD_EVENTS) == [(1,)]
+    assert 'camera="front"' in metrics

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry
 from doppeld.alerts import rules
 from doppeld.alerts.destinations import DaemonView
 from doppeld.alerts.feeds import Feed, start_feeds
+from doppeld.alerts.former_brokers import CURE, TROUBLE, former_brokers
 from doppeld.alerts.metrics import AlertMetrics
 from doppeld.alerts.outbox import Outbox
 from doppeld.alerts.sender import Sender
@@ -54,6 +55,8 @@ class Delivery:
         try:
             self._outbox.load()
             started = cooldowns.started(writer.store)
+            for address in former_brokers(writer.store, config.alerts):
+                log.warning("Broker %s: %s: %s", address, TROUBLE, CURE)
         except StoreError as error:
             log.error("Alerts that were left unsent cannot be read from the store: %s", error)
         self._router = rules.Router(started)

@@ -20,7 +20,7 @@ class Waiting:
     queued_at: float
     subject: tuple[object, ...] | None
     """For a change of state, what changed. One subject's alerts keep their order."""
-    supersedes: object
+    supersedes: str | None
     waiting_since: float
     """``queued_at`` on the monotonic clock."""
     failures: int = 0
@@ -36,7 +36,7 @@ class Waiting:
             event_id=event["id"],
             queued_at=queued_at,
             subject=None if events.shows_face(event) else subject,
-            supersedes=event["data"].get("supersedes"),
+            supersedes=events.superseded_id(event),
             waiting_since=time.monotonic() - max(0, time.time() - queued_at),
         )
 
@@ -130,7 +130,7 @@ class Outbox:
 def _next_face(waiting: dict[str, Waiting]) -> Waiting | None:
     """The newest, but an unknown goes before the match that supersedes it."""
     chosen = _least_tried(each for each in reversed(waiting.values()) if not each.subject)
-    earlier = waiting.get(str(chosen.supersedes)) if chosen else None
+    earlier = waiting.get(chosen.supersedes) if chosen and chosen.supersedes else None
     return earlier if earlier and not earlier.failures else chosen
 
 

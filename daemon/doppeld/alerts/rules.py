@@ -14,6 +14,8 @@ from doppeld.store.changes import Route
 from doppeld.store.cooldowns import Cooldown
 from doppeld.store.database import Store
 
+_REMEMBERED_UNKNOWNS = 1000
+
 
 @dataclass(frozen=True)
 class SharedGroups:
@@ -41,25 +43,32 @@ class Router:
 
     def __init__(self, started: dict[Cooldown, float]) -> None:
         self._started = started
+        self._unknowns: dict[str | None, tuple[Route, float]] = {}
+        """Those last sent, by id, with their times. A match may yet supersede one."""
         self._lock = threading.Lock()
 
     def route(self, settings: Alerts, event: Event) -> Route:
         """Starts the cooldowns of the rules that fire, so call it once for an event."""
-        route = Route()
+        route, misinformed = Route(), self._take_back(events.superseded_id(event))
         for name, rule in settings.rules_in_force.items():
             if not (settings.destinations and _covers(rule, event)):
                 continue
             destinations = [each for each in rule.to or settings.destinations if each != events.destination_of(event)]
             if events.shows_face(event):
                 wanted = _wanted(name, rule, event)
-                if wanted and event["type"] == "doppeld.match":
-                    route.sighted_by.update(each for each in destinations if _shows_last_seen(settings, each))
-                if rule.cooldown_seconds:
-                    wanted = self._start_fresh(wanted, events.unix_time(event), rule.cooldown_seconds)
-                    route.started += wanted
                 if not wanted:
                     continue
+                if event["type"] == "doppeld.match":
+                    route.sighted_by.update(each for each in destinations if _shows_last_seen(settings, each))
+                if rule.cooldown_seconds:
+                    fresh = self._start_fresh(wanted, events.unix_time(event), rule.cooldown_seconds)
+                    route.started += fresh
+                    destinations = [each for each in destinations if fresh or each in misinformed]
             route.destinations.update(destinations)
+        if route.destinations and event["type"] == "doppeld.unknown":
+            self._unknowns[event["id"]] = route, events.unix_time(event)
+            if len(self._unknowns) > _REMEMBERED_UNKNOWNS:
+                del self._unknowns[next(iter(self._unknowns))]
         return route
 
     def end_cooldowns(self, store: Store, settings: Alerts) -> None:
@@ -68,6 +77,15 @@ class Router:
         with self._lock:
             self._started = {cooldown: began for cooldown, began in self._started.items() if began >= over}
         cooldowns.drop_older(store, over)
+
+    def _take_back(self, unknown_id: str | None) -> set[str]:
+        """Ends its cooldowns, which would silence a real stranger. Returns the destinations that heard of it."""
+        route, seen_at = self._unknowns.pop(unknown_id, (Route(), 0.0))
+        with self._lock:
+            for cooldown in route.started:
+                if self._started.get(cooldown) == seen_at:
+                    del self._started[cooldown]
+        return route.destinations
 
     def _start_fresh(self, wanted: list[Cooldown], seen_at: float, seconds: float) -> list[Cooldown]:
         with self._lock:

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from doppeld.match.stage import Matcher
     from doppeld.store.database import Store
 
-    store = Store(args.home)
+    Store(args.home).close()  # an upgrade takes the "match" lock itself
     sources = {
         name: CameraSettings(source=source) for name, source in json.loads(os.environ.pop(SOURCES, "{}")).items()
     }
@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
         printer(args) as show,
         args.home.exclusive("match", "a matcher is already running", lambda: time.monotonic() < deadline),
     ):
+        store = Store(args.home)  # only now, since it may have waited for a restore
         Matcher(store, sources, show).serve(lifecycle)
         if not args.keep_settings:
             forget_running_settings(args.home)

@@ -16,6 +16,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from doppeld.config.running import forget_running_settings
     from doppeld.store.backup import restore
 
     home = args.home
@@ -23,6 +24,7 @@ def run(args: argparse.Namespace) -> None:
         confirm(f"Replace the people, events and settings in {home.path} with those in {args.file}?")
     is_new = not home.database.exists() and not (home.path / ledger.FILE).exists()
     restore(home, args.file)
+    forget_running_settings(home)  # or a crashed matcher's limits would be applied to the restored events
     people = count_people(Store(home))
     emit(args, {"home": str(home.path), "people": people}, f"Restored {home.path}, with {people} enrolled.")
     if is_new:

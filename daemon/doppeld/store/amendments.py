@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from doppeld import events
+from doppeld.store import cooldowns
 from doppeld.store.database import Store
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def supersede(store: Store, unknown_id: str, match_id: str) -> None:
             return
         db.execute("DELETE FROM snapshots WHERE event_id = ?", (unknown_id,))
         db.execute("DELETE FROM pictured_strangers WHERE event_id = ?", (unknown_id,))
+        cooldowns.end_those_of(store, unknown)
         data, hour = unknown["data"], events.unix_time(unknown) // 3600
         db.execute(
             "UPDATE tallies SET visits = visits - 1, summed_height = summed_height - ?"

@@ -62,12 +62,20 @@ class Retaining(msgspec.Struct, tag=True):
     held: bool
 
 
+class BrokerUsed(msgspec.Struct, tag=True):
+    """When a broker was last given names to retain, or None once they have been taken off it."""
+
+    destination: str
+    address: str
+    used_at: float | None
+
+
 class Watched(msgspec.Struct, tag=True):
     until: float
     expiry_clock: str
 
 
-Change: TypeAlias = NewEvent | Amended | Settled | Retaining | Watched
+Change: TypeAlias = NewEvent | Amended | Settled | Retaining | BrokerUsed | Watched
 
 
 def apply(store: Store, change: Change, retention: Retention) -> None:
@@ -86,6 +94,8 @@ def apply(store: Store, change: Change, retention: Retention) -> None:
             outbox.remove(store, change.event_id, change.destination)
         case Retaining():
             (mqtt.note_retained if change.held else mqtt.note_withdrawn)(store, change.destination, change.topics)
+        case BrokerUsed():
+            mqtt.note_broker(store, change.destination, change.address, change.used_at)
         case Watched():
             store.set_setting("watched_until", repr(change.until))
             store.set_setting("expiry_clock", change.expiry_clock)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from doppeld import events
 from doppeld.store.database import Store
 
 
@@ -26,6 +27,14 @@ def start(store: Store, cooldown: Cooldown, seen_at: float) -> None:
             """INSERT INTO cooldowns (person_id, rule, type, camera, zone, alerted_at) SELECT ?1, ?2, ?3, ?4, ?5, ?6
                WHERE ?1 IS NULL OR EXISTS (SELECT 1 FROM people WHERE id = ?1)""",
             (*cooldown, seen_at),
+        )
+
+
+def end_those_of(store: Store, event: events.Event) -> None:
+    with store.write() as db:
+        db.execute(
+            "DELETE FROM cooldowns WHERE type = ? AND camera = ? AND alerted_at = ?",
+            (event["type"], events.camera_of(event), events.unix_time(event)),
         )
 
 

@@ -99,8 +99,8 @@ def add_event(store: Store, event: Event, snapshots: Sequence["StoredFace"], ret
             db.executemany("INSERT INTO snapshots VALUES (?, ?, ?, ?)", rows)
             if not named:
                 db.execute("INSERT INTO pictured_strangers VALUES (?, ?)", (event["id"], happened_at))
-        if event["type"] == "doppeld.match" and "supersedes" in event["data"]:
-            amendments.supersede(store, event["data"]["supersedes"], event["id"])
+        if unknown_id := events.superseded_id(event):
+            amendments.supersede(store, unknown_id, event["id"])
         if events.shows_face(event) and events.is_visit(event):
             reason, height = events.reason_of(event) or "", event["data"]["box"][3]
             db.execute(

@@ -65,6 +65,22 @@ def note_retained(store: Store, destination: str, topics: Iterable[str]) -> None
 
 
 def note_withdrawn(store: Store, destination: str, topics: Iterable[str]) -> None:
+    """They stay on record while a broker that the destination used before may still have them."""
     with store.write() as db:
-        rows = [(destination, each) for each in topics]
-        db.executemany("DELETE FROM mqtt_retained WHERE destination = ? AND topic = ?", rows)
+        if db.execute("SELECT count(*) <= 1 FROM mqtt_brokers WHERE destination = ?", (destination,)).fetchone()[0]:
+            rows = [(destination, each) for each in topics]
+            db.executemany("DELETE FROM mqtt_retained WHERE destination = ? AND topic = ?", rows)
+
+
+def note_broker(store: Store, destination: str, address: str, used_at: float | None) -> None:
+    """With no time, it retains no names any more."""
+    with store.write() as db:
+        if used_at is None:
+            db.execute("DELETE FROM mqtt_brokers WHERE address = ?", (address,))
+        else:
+            db.execute("INSERT OR REPLACE INTO mqtt_brokers VALUES (?, ?, ?)", (address, destination, used_at))
+
+
+def brokers_with_names(store: Store, used_since: float) -> set[str]:
+    rows = store.db.execute("SELECT address FROM mqtt_brokers WHERE used_at > ?", (used_since,))
+    return {address for (address,) in rows}

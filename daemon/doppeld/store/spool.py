@@ -9,7 +9,7 @@ import msgspec
 
 from doppel.errors import DoppelError
 from doppeld import codec
-from doppeld.home import Home, replace_file
+from doppeld.home import Home, remove_drafts, replace_file
 from doppeld.store.changes import Amended, Change, NewEvent, event_id_of, naming_erased_people, new_events
 from doppeld.store.database import Store
 from doppeld.store.errors import StoreError
@@ -23,7 +23,9 @@ RESERVE_BYTES = 2_000_000
 
 
 def read(home: Home) -> list[Change]:
+    """Call it with the "match" lock held."""
     path = home.path / FILE
+    remove_drafts(path)  # no erasure would find the names in them
     if not path.exists():
         return []
     try:

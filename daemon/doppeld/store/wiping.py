@@ -35,7 +35,7 @@ def wipe_unused_space(store: Store) -> None:
         ).fetchone()
         if auto_vacuum or count >= _MOST_PAGES:
             raise StoreUnavailableError(f"it cannot be wiped with auto_vacuum on, or past {_MOST_PAGES:,} pages")
-        pin.execute("PRAGMA busy_timeout=0")
+        pin.executescript("PRAGMA journal_mode=WAL; PRAGMA busy_timeout=0")  # a copy made by sqlite3 has no log
         with _frozen(store, pin):
             file = _descriptor(home.database, home.database.stat().st_ino)
         _wipe(file, size, range(1, os.fstat(file).st_size // size + 1))  # meanwhile, writers add to the log

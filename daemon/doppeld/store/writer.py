@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Collection, Hashable
 
 from doppeld.config.console import Retention
+from doppeld.events import superseded_id
 from doppeld.store import spool
 from doppeld.store.changes import Change, NewEvent, Watched, apply, event_id_of, naming_erased_people, new_events
 from doppeld.store.database import Store
@@ -50,6 +51,8 @@ class Writer(threading.Thread):
             for change in changes:
                 if isinstance(change, NewEvent):
                     self._make_room()
+                    if unknown := self.unstored(superseded_id(change.event)):
+                        unknown.snapshots = ()  # as in the store, where they would outlive the person's erasure
                     self._waiting[change.event_id] = change
                     self.waiting_events += 1
                 else:
@@ -65,7 +68,7 @@ class Writer(threading.Thread):
         with self._changed:
             return list(self._waiting.values())
 
-    def unstored(self, event_id: str) -> NewEvent | None:
+    def unstored(self, event_id: str | None) -> NewEvent | None:
         change = self._waiting.get(event_id)
         return change if isinstance(change, NewEvent) else None
 

@@ -9,9 +9,10 @@ from doppeld.alerts.alert import Alert
 from doppeld.alerts.destinations import DaemonView, Destination, SendError
 from doppeld.alerts.destinations.broker import Broker
 from doppeld.alerts.destinations.topics import Messages, Topics, opaque
+from doppeld.alerts.former_brokers import address_of
 from doppeld.config import destinations
 from doppeld.store import mqtt
-from doppeld.store.changes import Retaining
+from doppeld.store.changes import BrokerUsed, Retaining
 from doppeld.store.errors import StoreError
 from doppeld.store.events import last_sequence
 
@@ -19,6 +20,7 @@ RESYNC_SECONDS = 60
 """Nothing signals that a person's last match has expired."""
 FORBIDDEN_SECONDS = 600
 """How long a tree of topics is left alone after a refusal, upon which some brokers also hang up."""
+NOTE_USE_SECONDS = 3600
 MAX_ANNOUNCED = 200
 """With more people than this, each gets a sensor only once seen: announcing them all would hold up alerts."""
 
@@ -85,10 +87,14 @@ class MqttWithState(Mqtt):
         self._cleared: set[str] = set()
         """A former destination's topics stay on record after that, since its broker may have been another."""
         self._online = False
+        self._note_use_at = 0.0
         self._forbidden_until: dict[str, float] = {}
 
     def keep_up(self) -> None:
         broker = self._connection()
+        if self._settings.home_assistant and time.monotonic() >= self._note_use_at:
+            self._note_use_at = time.monotonic() + NOTE_USE_SECONDS
+            self._writer.submit(BrokerUsed(self._name, address_of(self._settings), time.time()))
         with contextlib.suppress(StoreError):  # the state waits for the store, but alerts do not
             self._sync(broker)
         if not self._online:
@@ -97,6 +103,7 @@ class MqttWithState(Mqtt):
 
     def leave(self) -> None:
         self._withdraw(self._connection(), mqtt.retained_topics(self._store).get(self._name, set()))
+        self._writer.submit(BrokerUsed(self._name, address_of(self._settings), None))
 
     def _sync(self, broker: Broker) -> None:
         cameras = {name: camera.state for name, camera in self._status.cameras.items()}
