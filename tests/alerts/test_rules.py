@@ -3,6 +3,7 @@ from datetime import datetime
 
 import pytest
 
+from doppeld.store import writer
 from doppeld.store.erasure import erase_people
 from rig import free_port, wait_for
 
@@ -113,3 +114,16 @@ def test_an_unknown_who_is_named_after_all_silences_no_stranger(site, sent, rest
     assert is_sent(site.record("unknown"))
     site.match(supersedes=site.record("unknown")["id"])
     assert not is_sent(site.record("unknown")), "the real stranger's cooldown stands"
+
+
+def test_cooldowns_outlast_a_restart_while_the_store_fails(site, monkeypatch):
+    monkeypatch.setattr(writer, "LOCK_SECONDS", 0)
+    monkeypatch.setattr(writer, "STOP_SECONDS", 0)
+    alerts = {"destinations": {"a": NOWHERE}, "rules": {"only": {"events": ["match", "unknown"]}}}
+    site.open(**alerts)
+    with site.store.write():
+        site.match(supersedes=site.record("unknown")["id"])
+        site.stop()
+    site.open(**alerts)
+    assert site.waiting(site.match()) == []
+    assert site.waiting(site.record("unknown")) == ["a"]

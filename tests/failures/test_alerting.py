@@ -133,6 +133,7 @@ def test_with_a_damaged_page_alerts_go_out_and_outlast_a_crash_and_the_restore(i
 
     installation.command("restore", tmp_path / "backup.zip", "--yes")
     installation.start("match")
+    report(installation, hook, "up")  # only the spool says that it was left down
     assert_each_sent_once_and_stored(installation, hook)
     wait_for(lambda: not spool.exists())
 

@@ -60,6 +60,9 @@ class Delivery:
         except StoreError as error:
             log.error("Alerts that were left unsent cannot be read from the store: %s", error)
         self._router = rules.Router(started)
+        for change in writer.waiting():
+            if isinstance(change, NewEvent):
+                self._router.recall(change.event, change.route)
         status.failing_destinations = self._failing_destinations
 
     def start(self) -> None:

@@ -65,11 +65,14 @@ class Router:
                     route.started += fresh
                     destinations = [each for each in destinations if fresh or each in misinformed]
             route.destinations.update(destinations)
-        if route.destinations and event["type"] == "doppeld.unknown":
-            self._unknowns[event["id"]] = route, events.unix_time(event)
-            if len(self._unknowns) > _REMEMBERED_UNKNOWNS:
-                del self._unknowns[next(iter(self._unknowns))]
+        self._remember(event, route)
         return route
+
+    def recall(self, event: Event, route: Route) -> None:
+        """Take up the cooldowns of an event that an earlier run routed, and could not store."""
+        self._take_back(events.superseded_id(event))
+        self._started |= dict.fromkeys(route.started, events.unix_time(event))
+        self._remember(event, route)
 
     def end_cooldowns(self, store: Store, settings: Alerts) -> None:
         """A cooldown says who was where, so it is kept only while a rule could use it."""
@@ -77,6 +80,12 @@ class Router:
         with self._lock:
             self._started = {cooldown: began for cooldown, began in self._started.items() if began >= over}
         cooldowns.drop_older(store, over)
+
+    def _remember(self, event: Event, route: Route) -> None:
+        if route.destinations and event["type"] == "doppeld.unknown":
+            self._unknowns[event["id"]] = route, events.unix_time(event)
+            if len(self._unknowns) > _REMEMBERED_UNKNOWNS:
+                del self._unknowns[next(iter(self._unknowns))]
 
     def _take_back(self, unknown_id: str | None) -> set[str]:
         """Ends its cooldowns, which would silence a real stranger. Returns the destinations that heard of it."""

@@ -2,14 +2,14 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from doppeld import events
 from doppeld.config.alerts import Alerts
 from doppeld.status import STALL_SECONDS, Status
 from doppeld.store.changes import new_events
 from doppeld.store.errors import StoreError
-from doppeld.store.events import Filter, list_events
+from doppeld.store.events import Filter, cameras_left_down, list_events
 from doppeld.store.writer import Writer
 
 KINDS = ("degraded", "recovered")
@@ -45,6 +45,17 @@ class Faults:
             self._said.discard(part)
             if part is STORE or part in settings.destinations:
                 self._record({**events.envelope(time.time()), "type": "doppeld.recovered", "data": _named(part)})
+
+
+def left_down(writer: Writer, cameras: Collection[str]) -> list[str]:
+    """The cameras that an earlier run reported down, and never up, whether or not it could store that."""
+    is_down: dict[str | None, bool] = {}
+    with contextlib.suppress(StoreError):  # a damaged history must not keep the cameras from being watched
+        is_down |= dict.fromkeys(cameras_left_down(writer.store, cameras), True)
+    for event in new_events(writer.waiting()):
+        if (kind := events.kind_of(event)) in ("camera.down", "camera.up"):
+            is_down[events.camera_of(event)] = kind == "camera.down"
+    return [camera for camera in cameras if is_down.get(camera)]
 
 
 def _left_failing(writer: Writer) -> list[str | None]:

@@ -17,7 +17,7 @@ from doppeld.config.cameras import CameraSettings
 from doppeld.config.running import RunningSettings
 from doppeld.match.cameras import Cameras
 from doppeld.match.enrolled import WatchlistReloader
-from doppeld.match.faults import Faults
+from doppeld.match.faults import Faults, left_down
 from doppeld.match.findings import Finding
 from doppeld.match.hub import Asked, Hub, Item, Ranked
 from doppeld.match.judge import Judge
@@ -29,8 +29,6 @@ from doppeld.processes.threads import ThreadWatch
 from doppeld.status import Status
 from doppeld.store.changes import NewEvent
 from doppeld.store.database import Store
-from doppeld.store.errors import StoreError
-from doppeld.store.events import cameras_left_down
 from doppeld.store.writer import Writer
 from doppeld.transport import wire
 from doppeld.transport.gate import Gate
@@ -65,10 +63,7 @@ class Matcher:
         self._recorder = Recorder(self._writer, self._delivery, self._status, self._metrics, show)
         self._upkeep = Upkeep(self._writer, self._status)
         self._faults = Faults(self._writer, self._status, self._recorder.record)
-        left_down = []
-        with contextlib.suppress(StoreError):  # a damaged history must not keep the cameras from being watched
-            left_down = cameras_left_down(store, config.cameras)
-        self._cameras = Cameras(self._status, self._recorder.record, left_down)
+        self._cameras = Cameras(self._status, self._recorder.record, left_down(self._writer, config.cameras))
         self._watch: ThreadWatch | None = None
         self._judges: dict[str, Judge] = {}
         # Looking a series up costs more than adding to it.
