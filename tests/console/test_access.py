@@ -33,7 +33,7 @@ ROUTES = {
         POST /api/blind-test, GET /api/blind-test, POST /api/blind-test/answers, DELETE /api/events/{}""",
     "admin": """GET /users, GET /audit, GET /api/users, POST /api/users, PATCH /api/users/{}, GET /api/audit,
         GET /api/people/{}/export, POST /api/cameras, POST /api/cameras/test, PUT /api/cameras/{}/areas,
-        DELETE /api/cameras/{}, PUT /api/groups/{}""",
+        DELETE /api/cameras/{}, PUT /api/groups/{}, POST /api/onvif/search, POST /api/onvif/streams""",
 }
 LEAST_ROLE = {route.strip(): role for role, routes in ROUTES.items() for route in routes.split(",")}
 

@@ -1,0 +1,1 @@
+"""Find ONVIF cameras, and ask one for the addresses of its streams."""
