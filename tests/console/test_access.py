@@ -31,7 +31,8 @@ ROUTES = {
         DELETE /api/photos/{}, GET /api/events.csv, PUT /api/events/{}/rating, PUT /api/events/{}/hold,
         DELETE /api/events/{}/hold, POST /api/events/{}/correction, POST /api/events/{}/enrolment, POST /api/verify,
         POST /api/blind-test, GET /api/blind-test, POST /api/blind-test/answers, DELETE /api/events/{}""",
-    "admin": """GET /users, GET /audit, GET /api/users, POST /api/users, PATCH /api/users/{}, GET /api/audit,
+    "admin": """POST /api/events/{}/mask,
+        GET /users, GET /audit, GET /api/users, POST /api/users, PATCH /api/users/{}, GET /api/audit,
         GET /api/people/{}/export, POST /api/cameras, POST /api/cameras/test, PUT /api/cameras/{}/areas,
         DELETE /api/cameras/{}, PUT /api/groups/{}, POST /api/onvif/search, POST /api/onvif/streams""",
 }
