@@ -11,7 +11,7 @@ import numpy as np
 from doppel.arrays import Image
 from doppel.errors import PhotoError
 from doppel.faces.detections import Detection, Detector
-from doppel.faces.face import CROP_FACE_HEIGHT, SURE_SCORE, Face, cut_crop
+from doppel.faces.face import CLEAR_HEIGHT, CROP_FACE_HEIGHT, SURE_SCORE, Face, cut_crop
 from doppel.faces.pose import estimate_pose
 from doppel.models.mesh import FaceMesh
 from doppel.models.packs import PACKS
@@ -21,7 +21,6 @@ from doppel.photos import LONGEST_SIDE, Photo
 # A photo is searched at each of these sizes, with this share of it added as a border, until a face shows
 # clearly. The border is for tight crops: detectors miss a face that fills the picture.
 SEARCHES = ((288, 0.14), (960, 0.02), (160, 0.3))
-CLEAR_HEIGHT = 32
 # A large photo with no clear face is then searched in tiles, at these scales. The last shows a face of 40 px.
 TILE_SCALES = (0.14, 0.28, 0.56)
 TILE, TILE_OVERLAP = 960, 100
@@ -79,7 +78,7 @@ class FaceFinder:
         return sorted(best, key=lambda face: -face.height)
 
     def central_face(self, photo: Photo | Image) -> Face | None:
-        """For a photo that is known to show a face, so the detector's best guess will do if none is plausible."""
+        """For a photo that is known to show a face, so a likely detection will do if none is plausible."""
         view, guess = _View(photo, 0), None
         for leniency in (0.0, LENIENCY):
             found = self.detect(view.reduced, leniency) if leniency else self._search(view)
@@ -87,7 +86,7 @@ class FaceFinder:
             for face in (self._measure_in_full(view, detection) for detection in found[:3]):
                 if face.is_plausible:
                     return face
-                if not leniency:
+                if face.detection.score > LIKELY_SCORE:
                     guess = guess or face
         return guess
 

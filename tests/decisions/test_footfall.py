@@ -29,9 +29,10 @@ def close(camera, rng, names):
 
 def jumping(camera, rng, names):
     """One track moves from face to face without a break."""
-    for name in names:
+    for place, name in enumerate(names):
+        clarity = rng.choice((0.9, 0.38)) if place == len(names) - 1 else 0.9
         for number in range(rng.randrange(11, 16)):
-            camera.frame(Shown(0, name, 400 + 5 * number))
+            camera.frame(Shown(0, name, 400 + 5 * number, clarity))
 
 
 def crossing(camera, rng, names):
@@ -67,7 +68,7 @@ def test_everybody_gets_their_own_decision(cast, sequence, seed):
     for event, crops, _ in camera.findings:
         (whose[event["id"]],) = {crop.face.name for crop in crops}
     for event_id, _, crops in camera.amendments:
-        assert {crop.face.name for crop in crops} <= {whose[event_id]}
+        assert {crop.face.name for crop in crops or ()} <= {whose[event_id]}
     assert set(whose.values()) == set(names)
     matches = [each.event for each in camera.findings if each.event["type"] == "doppeld.match"]
     assert all(match["data"]["person"]["name"] == whose[match["id"]] for match in matches)

@@ -95,7 +95,8 @@ def test_a_match_says_which_unknown_it_supersedes(cast):
     camera.stay(1, Shown(1, "bob", 300))
     unknown, match = camera.finish()
     assert (unknown["type"], match["data"]["supersedes"]) == ("doppeld.unknown", unknown["id"])
-    assert [amendment.event_id for amendment in camera.amendments] == [match["id"]]
+    assert camera.amendments[0] == (unknown["id"], {"superseded_by": match["id"]}, ())
+    assert [amendment.event_id for amendment in camera.amendments[1:]] == [match["id"]]
 
 
 def test_somebody_unrecorded_who_was_first_called_unknown_leaves_no_crops(cast):
@@ -104,8 +105,8 @@ def test_somebody_unrecorded_who_was_first_called_unknown_leaves_no_crops(cast):
     camera.stay(3, Shown(1, "bob", 100))
     enrol(camera, cast, "bob")
     camera.stay(1, Shown(1, "bob", 300))
-    assert [event["type"] for event in camera.finish()] == ["doppeld.unknown"]
-    assert camera.amendments == []
+    (unknown,) = camera.finish()
+    assert camera.amendments == [(unknown["id"], {}, ())]
 
 
 @pytest.mark.parametrize(("name", "pictured"), [("ann", True), ("bob", False)])
@@ -116,7 +117,7 @@ def test_an_event_gains_the_duration_and_a_match_the_best_crops(cast, name, pict
     (event,), (amendment,) = camera.finish(), camera.amendments
     assert event["data"]["box"][3] < 100
     assert (amendment.event_id, amendment.afterword) == (event["id"], {"duration": 6.0})
-    assert (max((crop.box[3] for crop in amendment.crops), default=0) > 170) == pictured
+    assert (max((crop.box[3] for crop in amendment.crops or ()), default=0) > 170) == pictured
 
 
 @pytest.mark.parametrize("name", ["ann", "bob"])
@@ -139,3 +140,108 @@ def test_a_named_visitor_at_an_unknown_pictures_spot_is_announced_at_once(cast):
     camera.stay(10)
     camera.frame(Shown(2, "ann", 400))
     assert [each.event["type"] for each in camera.findings] == ["doppeld.unknown", "doppeld.match"]
+
+
+PORCH = {"porch": [(0.5, 0), (1, 0), (1, 1), (0.5, 1)]}
+
+
+def walk(camera, track, name, places, *others, clarity=0.9):
+    for x in places:
+        camera.frame(Shown(track, name, x, clarity), *others)
+
+
+def kinds(camera):
+    return [(event["type"].removeprefix("doppeld."), event["data"].get("entered", False)) for event in camera.finish()]
+
+
+def test_somebodys_portrait_does_not_silence_them_nor_gain_their_crops(cast):
+    camera, portrait = Footfall(cast, cast.watchlist("ann")), Shown(1, "ann", 800)
+    for track in (2, 3):
+        camera.stay(12, portrait)
+        walk(camera, track, "ann", range(100, 400, 15), portrait)
+    first, *visits = camera.finish()
+    assert [event["type"] for event in (first, *visits)] == ["doppeld.match"] * 3
+    (crops,) = (each.crops for each in camera.amendments if each.event_id == first["id"] and each.crops)
+    assert {crop.track for crop in crops} == {1}
+
+
+@pytest.mark.parametrize("name", ["ann", "bob"])
+def test_somebody_who_stood_still_hides_nobody_who_stops_there_later(cast, name):
+    camera = Footfall(cast, cast.watchlist("ann"))
+    camera.stay(3, Shown(1, name, 400))
+    for track, (later, places) in enumerate(
+        [("ann", range(390, 422, 4)), ("cat", range(390, 422, 4)), ("dee", [412] * 50)], 2
+    ):
+        camera.stay(10)
+        walk(camera, track, later, places)
+    assert len(camera.finish()) == 4
+
+
+def test_a_picture_is_not_announced_again_when_a_passer_by_drags_its_track_away(cast):
+    camera = Footfall(cast, cast.watchlist("ann"))
+    for track, name in enumerate(["bob", "cat", "dee"]):
+        camera.stay(4, Shown(track, "ann", 400))
+        walk(camera, track, name, range(430, 800, 30))
+        camera.stay(10)
+    assert kinds(camera) == [("match", False), *[("unknown", False)] * 3]
+
+
+@pytest.mark.parametrize("clarity", [0.9, 0.35])
+def test_a_follower_on_the_same_track_enters_no_zone_under_the_first_ones_name(cast, clarity):
+    camera = Footfall(cast, cast.watchlist("ann"), zones=PORCH)
+    walk(camera, 1, "ann", range(100, 440, 20))
+    walk(camera, 1, "bob", range(440, 800, 20), clarity=clarity)
+    match, *later = camera.finish()
+    assert match["data"]["zones"] == [] and later and all("person" not in event["data"] for event in later)
+    assert later[-1]["data"]["zones"] == ["porch"]
+
+
+@pytest.mark.parametrize(("likeness", "clarity"), [(0.5, 0.9), (0.6, 0.6), (0.65, 0.5)])
+def test_the_real_person_is_announced_after_a_look_alike_of_any_fair_clarity(cast, likeness, clarity):
+    cast.relate("look-alike", "ann", likeness)
+    cast.relate("ann today", "ann", 0.8)
+    camera = Footfall(cast, cast.watchlist("ann"))
+    walk(camera, 1, "look-alike", range(300, 420, 10), clarity=clarity)
+    camera.stay(1.4)
+    walk(camera, 2, "ann today", range(400, 550, 10))
+    assert [(event["type"], event["data"]["track"]) for event in camera.finish()] == [
+        ("doppeld.match", 1),
+        ("doppeld.match", 2),
+    ]
+
+
+def test_zones_and_duration_are_the_persons_even_if_their_reflection_was_named_first(cast):
+    camera = Footfall(cast, cast.watchlist("ann"), zones=PORCH)
+    walk(camera, 1, "ann", (50, 60))
+    for x in range(200, 700, 10):
+        camera.frame(Shown(1, "ann", x / 5 + 30), Shown(2, "ann", x))
+    assert kinds(camera)[:2] == [("match", False), ("match", True)]
+    assert [each.afterword["duration"] for each in camera.amendments] == [pytest.approx(10.2)]
+
+
+def test_an_unknowns_zone_entries_are_superseded_with_it(cast):
+    camera = Footfall(cast, cast.watchlist("ann"), zones=PORCH)
+    walk(camera, 1, "bob", range(100, 700, 20))
+    enrol(camera, cast, "bob")
+    walk(camera, 1, "bob", (700, 720))
+    unknown, entry, match = camera.finish()
+    assert [each.event_id for each in camera.amendments if each.crops == ()] == [unknown["id"], entry["id"]]
+    assert match["data"]["zones"] == ["porch"]
+
+
+def test_a_match_never_supersedes_a_match(cast):
+    camera = Footfall(cast, cast.watchlist("ann"))
+    for name in ("ann", "cat", "ann"):
+        enrol(camera, cast, name)
+        walk(camera, 1, "ann", (100, 150))
+    assert [(event["type"], event["data"].get("supersedes")) for event in camera.finish()] == [
+        ("doppeld.match", None)
+    ] * 2
+
+
+def test_a_crop_held_up_by_overload_is_the_outcome_of_its_track(cast):
+    judge, found = Footfall(cast, cast.watchlist("ann")).judge, []
+    report, crop = wire.TrackReport(1, BOX, 0, "overloaded"), wire.Crop(1, 0, BOX, Pose(0, 0, 0), 1, msgspec.Raw())
+    for seconds, observations in ((0, []), (0.2, []), (0.4, [(crop, cast.look("ann"))])):
+        found += judge.take(wire.Look("door", 0, 1, seconds, seconds, (640, 360), (report,)), observations)
+    assert [each.event["type"] for each in found + judge.conclude()] == ["doppeld.match"]

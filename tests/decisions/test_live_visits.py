@@ -33,9 +33,9 @@ def test_an_alert_goes_at_once_and_its_event_then_gains_the_best_crops(installat
 
 
 def test_a_stranger_is_reported_while_there_and_superseded_once_named(installation, tmp_path):
-    pacing = [Walk(COLLINS, 0, 3, (0.4, 0.6), (200, 200)), Walk(COLLINS, 3, 3, (0.6, 0.4), (200, 200))]
-    video = record(tmp_path / "v.mp4", render(pacing, 6))
-    installation.configure(retention={"unknown_face_hours": 1}, cameras={"door": {"source": str(video), "loop": True}})
+    there = list(render([Walk(COLLINS, 0, 2, (0.4, 0.6), (200, 200))], 2))
+    video = record(tmp_path / "v.mp4", (there + there[::-1]) * 15, preset="ultrafast")
+    installation.configure(retention={"unknown_face_hours": 1}, cameras={"door": {"source": str(video)}})
     daemon, store = installation.run(), Store(installation.home)
     (unknown,) = daemon.wait_for_events("unknown")
     wait_for(lambda: events.list_events(store, events.Filter(outcomes=["unknown"]), limit=1))

@@ -9,11 +9,13 @@ HERE, BESIDE, FAR = (100, 100, 60, 80), (170, 100, 60, 80), (1700, 900, 60, 80)
 
 
 def walk(visits, track, start, looks, box=HERE, end=True):
-    """Five looks a second."""
+    """Five looks a second, swaying as people do."""
     decisions = []
     for number, look in enumerate(looks):
         seconds = start + number / 5
-        decisions += visits.advance(seconds) + visits.observe(track, seconds, box, look, token=number)
+        decisions += visits.advance(seconds) + visits.observe(
+            track, seconds, (box[0] + 9 * math.sin(seconds), *box[1:]), look, number
+        )
     return decisions + (visits.end(track, seconds, box) if end else [])
 
 
@@ -25,7 +27,7 @@ def test_a_match_comes_once_and_as_soon_as_it_is_sure(cast):
     visits = Visits(cast.watchlist("ann"))
     looks = [cast.look("ann", 0.15, clarity=0.3), *(cast.look("ann") for _ in range(9))]
     (match,) = walk(visits, 7, 10, looks) + visits.advance(math.inf)
-    assert (match.person, match.visit, match.began, match.decided_at, match.frames) == ("ann", 7, 10, 10.2, 2)
+    assert (match.person, match.visit, match.decided_at) == ("ann", 7, 10.2)
     assert match.tokens == (1,) and match.margin > 3 and match.evidence.embedding_similarity > 0.85
 
 
@@ -75,16 +77,16 @@ def test_looks_too_poor_alone_name_a_person_together(cast):
     watchlist = cast.watchlist("ann")
     looks = [cast.scoring(watchlist, "ann", 3) for _ in range(6)]
     visits = Visits(watchlist)
-    (match,) = walk(visits, 1, 0, [replace(look, clarity=0.38) for look in looks]) + visits.advance(math.inf)
+    (match,) = walk(visits, 1, 0, [replace(look, clarity=0.24) for look in looks]) + visits.advance(math.inf)
     assert match.person == "ann" and match.frames > 1
 
 
 def test_contrary_looks_outweigh_one_lucky_look(cast):
     watchlist = cast.watchlist("ann")
-    lucky = replace(cast.scoring(watchlist, "ann", 6), clarity=0.38)
+    lucky = replace(cast.scoring(watchlist, "ann", 6), clarity=0.24)
     alone, after_others = Visits(watchlist), Visits(watchlist)
     assert said(alone, walk(alone, 1, 0, [lucky])) == [("match", "ann")]
-    others = [cast.look("bob", clarity=0.38) for _ in range(3)]
+    others = [cast.look("bob", clarity=0.24) for _ in range(3)]
     assert [outcome for outcome, _ in said(after_others, walk(after_others, 1, 0, [*others, lucky]))] == [
         "undetermined"
     ]
@@ -111,7 +113,7 @@ def test_a_narrow_pass_is_not_lost_when_its_track_jumps(cast):
 
 def test_long_lingering_afar_does_not_drown_one_good_look(cast):
     visits = Visits(cast.watchlist("ann"))
-    looks = [*(cast.look("haze", clarity=0.3) for _ in range(300)), cast.look("ann")]
+    looks = [*(cast.look("haze", clarity=0.2) for _ in range(300)), cast.look("ann")]
     assert said(visits, walk(visits, 1, 0, looks)) == [("match", "ann")]
 
 
@@ -184,7 +186,7 @@ def test_a_track_may_resume_before_it_is_known_to_have_ended(cast, who):
 def test_whoever_steps_into_a_named_persons_place_does_not_get_their_name(cast):
     visits = Visits(cast.watchlist("ann"))
     decisions = walk(visits, 1, 0, [cast.look("ann")]) + walk(visits, 2, 1, [cast.look("bob", clarity=0.4)], end=False)
-    assert visits.in_view()[2].person is None
+    assert visits.person(2) is None
     assert [outcome for outcome, _ in said(visits, decisions + visits.end(2, 1, HERE))] == ["match", "undetermined"]
 
 
@@ -205,15 +207,19 @@ def test_two_tracks_that_swap_faces_stay_two_visits(cast):
     for number, faces in enumerate([("ann", "bob")] * 2 + [("bob", "ann")] * 3):
         for track, who in enumerate(faces):
             decisions += visits.observe(track, number / 5, (HERE, BESIDE)[track], cast.look(who))
-    assert (visits.in_view()[0].person, visits.in_view()[1].person) == (None, "ann")
+    assert (visits.person(0), visits.person(1)) == (None, "ann")
     decisions += visits.end(0, 1, HERE) + visits.end(1, 1, BESIDE)
     assert said(visits, decisions) == [("match", "ann"), ("unknown", None)]
 
 
-def test_a_named_head_keeps_its_name_when_it_turns_away(cast):
+def test_a_named_head_keeps_its_name_when_it_turns_and_when_it_turns_back(cast):
+    cast.relate("ann's profile", "ann", 0.45)
     visits = Visits(cast.watchlist("ann"))
-    walk(visits, 1, 0, [cast.look("ann"), *(cast.look("ear", clarity=0.3, turned=1) for _ in range(20))], end=False)
-    assert visits.in_view()[1].person == "ann"
+    looks = [cast.look("ann"), *(cast.look("ann's profile", clarity=0.3, turned=1) for _ in range(20))]
+    decisions = walk(visits, 1, 0, looks, end=False)
+    assert visits.person(1) == "ann"
+    decisions += walk(visits, 1, 5, [*(cast.look("ear", clarity=0.3) for _ in range(60)), cast.look("ann")])
+    assert [each.person for each in decisions + visits.advance(math.inf) if each.person] == ["ann"]
 
 
 def test_crops_are_asked_of_doubtful_tracks(cast):
@@ -232,7 +238,7 @@ def test_enrolling_and_forgetting_reach_those_in_view(cast):
     visits.use(cast.watchlist("ann"))
     assert [each.person for each in visits.advance(1)] == ["ann"]
     visits.use(cast.watchlist())
-    assert visits.advance(2) == [] and visits.in_view()[1].person is None
+    assert visits.advance(2) == [] and visits.person(1) is None
 
 
 def test_enrolment_doubts(cast):

@@ -89,7 +89,9 @@ def _survey(store: "Store", config: "Config", camera: str, cast: dict[Path, set[
             survey.seconds += seconds
             bar.update(seconds)
 
-        for result in scan(store, config, list(cast), advance, config.cameras.get(camera), adjustment):
+        # An early unknown would not tell how near the stranger came to the threshold afterwards.
+        like = config.cameras.get(camera)
+        for result in scan(store, config, list(cast), advance, like, adjustment, early_unknown=False):
             if isinstance(result, DoppelError):
                 raise result
             if not result.event["data"].get("entered"):

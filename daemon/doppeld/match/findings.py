@@ -20,5 +20,5 @@ class Amendment(NamedTuple):
 
     event_id: str
     afterword: events.Afterword
-    crops: Sequence[wire.Crop]
-    """The whole visit's best, to take the place of the event's own."""
+    crops: Sequence[wire.Crop] | None
+    """To take the place of the event's own, which None leaves as they are."""

@@ -87,7 +87,7 @@ class Recorder(threading.Thread):
             self._raise([self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))])
         elif amendments:
             event_id, afterword, crops = self._amendments.popleft()
-            self._writer.submit(Amended(event_id, afterword, self._snapshots(crops)))
+            self._writer.submit(Amended(event_id, afterword, None if crops is None else self._snapshots(crops)))
         else:
             return False
         return True

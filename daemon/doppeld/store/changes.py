@@ -44,7 +44,7 @@ class NewEvent(msgspec.Struct, tag=True):
 class Amended(msgspec.Struct, tag=True):
     event_id: str
     afterword: events.Afterword
-    snapshots: Sequence[StoredFace]
+    snapshots: Sequence[StoredFace] | None
 
 
 class Settled(msgspec.Struct, tag=True):

@@ -47,6 +47,7 @@ def scan(
     progress: Callable[[float], object] = lambda seconds: None,
     like: CameraSettings | None = None,
     adjustment: float | None = None,
+    early_unknown: bool = True,
 ) -> Iterator[Finding | DoppelError]:
     """Each recording's findings in turn, or why it cannot be read. Nothing is stored and no alert is sent.
 
@@ -81,7 +82,9 @@ def scan(
             for item in hub.turn(0.05):
                 if isinstance(item, Ranked):
                     recording = recordings[item.look.camera]
-                    recording.judge = recording.judge or Judge(0, enrolled, config, recording.camera, repeatable=True)
+                    recording.judge = recording.judge or Judge(
+                        0, enrolled, config, recording.camera, repeatable=True, early_unknown=early_unknown
+                    )
                     recording.results += recording.judge.take(item.look, item.observations)
                     recording.judge.take_amendments()  # a scan stores nothing
                     hub.answer(item, recording.judge.crop_requests(), preview=False)

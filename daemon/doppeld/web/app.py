@@ -25,12 +25,12 @@ from doppeld.web.site import Site
 _STATUSES = {NotFoundError: 404, ConflictError: 409, ResemblanceError: 428}
 
 
-class Refusal(BaseModel):
+class ErrorReply(BaseModel):
     detail: str
 
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
-    status: {"description": meaning, "content": {"application/json": {"schema": Refusal.model_json_schema()}}}
+    status: {"description": meaning, "content": {"application/json": {"schema": ErrorReply.model_json_schema()}}}
     for status, meaning in ((422, "A bad value"), ("default", "Another refusal"))
 }
 

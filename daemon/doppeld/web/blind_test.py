@@ -12,7 +12,7 @@ import numpy as np
 from doppel.errors import DoppelError, PhotoError
 from doppel.evaluation.roc import Roc
 from doppel.lists import list_similarity
-from doppel.photos import read_photo
+from doppel.photos import Photo
 from doppel.recognizer import Recognizer
 from doppel.scoring.descriptions import Description
 from doppeld.installation.enrolment import Submission
@@ -124,7 +124,7 @@ def roc(name: str, scored: Sequence[tuple[float, bool]]) -> Curve | None:
 def _describe(recognizer: Recognizer, submission: Submission) -> _Photo | None:
     assert isinstance(submission.photo, bytes)
     try:
-        face = recognizer.finder.subject(read_photo(submission.photo))
+        face = recognizer.finder.subject(Photo(submission.photo))
     except PhotoError:
         return None
     return _Photo(submission.name, pack_snapshot(face).jpeg, recognizer.describe(face))

@@ -13,8 +13,8 @@ CROP_MARGIN = 1.7
 """A crop's side, in face heights."""
 CROP_FACE_HEIGHT = 128
 """Taller faces are reduced to this: no network here sees more detail."""
-SURE_SCORE = 0.8
-"""A detector's score that needs no second opinion."""
+SURE_SCORE, CLEAR_HEIGHT = 0.8, 32
+"""A detection with this score and height needs no second opinion."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,7 +43,7 @@ class Face:
     @property
     def is_plausible(self) -> bool:
         """The mesh doubts many a true profile, and a detector many a small face; both doubt an ear or a hand."""
-        return self.presence > 0 or self.detection.score > SURE_SCORE
+        return self.presence > 0 or (self.detection.score > SURE_SCORE and self.height >= CLEAR_HEIGHT)
 
     @property
     def mesh_points(self) -> Floats:

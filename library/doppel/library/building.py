@@ -16,7 +16,7 @@ from doppel.library.slices import Slice, assemble
 from doppel.library.sources import Sources, photo_digest
 from doppel.library.storage import write_arrays
 from doppel.library.views import YAWS, aligned, facing_right
-from doppel.photos import read_photo
+from doppel.photos import Photo
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like ``map``, with results in order. One that uses threads keeps every core busy."""
@@ -54,7 +54,7 @@ def build_library(
 ) -> BuildReport:
     def study(path: Path) -> tuple[Sample, int] | str:
         try:
-            face = finder.subject(read_photo(path))
+            face = finder.subject(Photo(path))
             return (Sample.of(face), photo_digest(path)) if face.presence > 0 else "the face's features are unclear"
         except PhotoError as error:
             return str(error)

@@ -15,74 +15,81 @@ from doppel.visits.visit import Visit
 class Announcer:
     """Each method takes a visit, all the camera's visits that are not over, and the time."""
 
-    def __init__(self, policy: Policy, summarise: Callable[[Summary], object]) -> None:
-        self._policy, self._summarise = policy, summarise
+    def __init__(self, policy: Policy, summarise: Callable[[Summary], object], unknown_after: float) -> None:
+        self._policy, self._summarise, self._unknown_after = policy, summarise, unknown_after
         self._spots = Spots()
 
-    def decide(
-        self, visit: Visit, visits: Sequence[Visit], seconds: float, last_chance: bool = False
-    ) -> list[Decision]:
+    def decide(self, visit: Visit, visits: Sequence[Visit], seconds: float, over: bool = False) -> list[Decision]:
         """When its evidence or the watchlist has changed."""
-        if not visit.person and (person := self._policy.weigh(visit, seconds, last_chance)):
-            return self._name(visit, person, visits, seconds)
+        if not visit.person and (person := self._policy.weigh(visit, seconds, last_chance=over)):
+            return self._name(visit, person, visits, seconds, over)
         return []
 
     def review(self, visit: Visit, visits: Sequence[Visit], seconds: float) -> list[Decision]:
         """When only time has passed."""
-        if visit.spot and not visit.spot.holds(visit.movement):  # somebody real had stepped into a picture's place
-            visit.spot, visit.person, visit.called_unknown = None, None, False
+        if visit.spot and not visit.spot.may_hold(visit.path.movement):
+            _release(visit)
             return self.decide(visit, visits, seconds)
-        if visit.is_announced and not visit.marked_motionless and _is_still_for(visit, constants.SURELY_STILL_FOR):
+        if visit.is_announced and not visit.marked_motionless and visit.path.is_still_for(constants.SURELY_STILL_FOR):
             visit.marked_motionless = True
             self._summarise(Summary(visit.serial, motionless=True))
         if visit.person or visit.forgotten:
             return []
         if visit.narrow_pass is not None:
             return self.decide(visit, visits, seconds)
-        if visit.called_unknown or seconds - visit.first_good_at < constants.UNKNOWN_AFTER:
+        if visit.called_unknown or seconds - visit.first_good_at < self._unknown_after:
             return []
-        return self._call_unknown(visit, visits, seconds) if self._policy.is_stranger(visit) else []
+        return self._call_unknown(visit, visits, seconds, over=False) if self._policy.is_stranger(visit) else []
 
     def conclude(self, visit: Visit, visits: Sequence[Visit], seconds: float) -> list[Decision]:
         """What is left to say once it is over."""
-        decisions = self.decide(visit, visits, seconds, last_chance=True) or self._last_word(visit, visits, seconds)
+        if visit.spot and not visit.spot.holds(visit.path.movement):
+            _release(visit)
+        announced_before = visit.is_announced
+        decisions = self.decide(visit, visits, seconds, over=True) or self._last_word(visit, visits, seconds)
         if visit.spot:
-            self._seen_again(visit.spot, visit.seen)
-        elif visit.is_announced or decisions:
-            crops = () if decisions else tuple(crop.token for crop in self._policy.own_crops(visit))
-            self._summarise(Summary(visit.serial, visit.seen - visit.began, crops))
-            if _is_still_for(visit, constants.STILL_FOR):
-                spot = Spot(visit.movement.usual, visit.person, visit.serial, visit.seen, visit.marked_motionless)
-                self._spots.remember(spot)
+            self._seen_again(visit.spot, visit.path.last.seconds)
+        elif announced_before or decisions:
+            crops = self._policy.own_crops(visit) if announced_before else []
+            self._summarise(Summary(visit.serial, visit.path.duration, tuple(crop.token for crop in crops)))
             self._policy.learn(visit)
+            if visit.path.is_still_for(constants.STILL_FOR):
+                point, seen = visit.path.movement.usual, visit.path.last.seconds
+                self._spots.remember(Spot(point, visit.person, visit.serial, seen, visit.marked_motionless))
         return decisions
 
     def _last_word(self, visit: Visit, visits: Sequence[Visit], seconds: float) -> list[Decision]:
-        if visit.person or visit.called_unknown or visit.forgotten:
+        if visit.person or visit.forgotten or visit.spot or visit.repeat:
             return []
-        if self._policy.is_stranger(visit):
-            return self._call_unknown(visit, visits, seconds)
-        if spot := self._spots.find(visit.movement, None, seconds):
-            visit.spot = spot
-            return []
-        undetermined = self._decision(visit, "undetermined", seconds)
-        decisions = [replace(undetermined, reason=self._policy.why_undetermined(visit))]
+        decision, decisions = self._decision(visit, "undetermined", seconds), []
+        if not visit.called_unknown:
+            if self._policy.is_stranger(visit):
+                return self._call_unknown(visit, visits, seconds, over=True)
+            if self._is_scrap(visit, seconds):
+                return []
+            decisions.append(replace(decision, reason=self._policy.why_undetermined(visit)))
         if near := self._policy.near_misses(visit):
-            decisions.append(replace(undetermined, outcome="possible", candidates=near))
+            decisions.append(replace(decision, outcome="possible", candidates=near))
         return decisions
 
-    def _name(self, visit: Visit, person: str, visits: Sequence[Visit], seconds: float) -> list[Decision]:
+    def _is_scrap(self, visit: Visit, seconds: float) -> bool:
+        """A picture seen poorly, or one poor crop that a track has beside those of a clearer face."""
+        if (visit.split_off or visit.cut_short) and visit.sightings and visit.is_poor and visit.sightings.examined == 1:
+            return True
+        movement = visit.path.movement
+        return any(visit.is_poor or spot.holds(movement) for spot in self._spots.near(movement, seconds))
+
+    def _name(self, visit: Visit, person: str, visits: Sequence[Visit], seconds: float, over: bool) -> list[Decision]:
         assert visit.sightings
         namesakes = [other for other in visits if other.person == person and joining.could_be_one(other, visit)]
-        repeat = any(joining.compare(other, visit) is not Faces.OTHER for other in namesakes)
+        original = next((other for other in namesakes if self._repeats(visit, other, person)), None)
         # Two faces cannot both be the person. The second is named only if the first was merely a look-alike.
         rival = max((self._score(other, person) for other in namesakes), default=-math.inf)
-        if not repeat and self._score(visit, person) < rival + constants.MARGIN:
+        if not original and self._score(visit, person) < rival + constants.MARGIN:
             visit.obstacle, visit.narrow_pass = "ambiguous", None
             return []
-        visit.person, visit.repeat, visit.forgotten = person, repeat, False
+        self._give_verdict(visit, person, original, seconds, over)
         visit.deciding_crop = self._policy.deciding_crop(visit.sightings, person)
-        visit.spot = self._spots.find(visit.movement, person, seconds)
         if not visit.is_announced:
             return []
         best, *rivals = visit.candidates
@@ -90,12 +97,30 @@ class Announcer:
         margin = best.score - rivals[0].score if rivals else None
         return [replace(self._decision(visit, "match", seconds), person=person, margin=margin, evidence=evidence)]
 
-    def _call_unknown(self, visit: Visit, visits: Sequence[Visit], seconds: float) -> list[Decision]:
-        announced = [other for other in visits if other.is_announced and joining.could_be_one(other, visit)]
-        visit.called_unknown = True
-        visit.repeat = any(joining.compare(other, visit) is Faces.SAME for other in announced)
-        visit.spot = self._spots.find(visit.movement, None, seconds)
+    def _repeats(self, visit: Visit, namesake: Visit, person: str) -> bool:
+        """In doubt it does, unless it is far more like the person than a fair view of the namesake was."""
+        faces = joining.compare(namesake, visit)
+        if faces is not Faces.UNSURE or namesake.is_poor:
+            return faces is not Faces.OTHER
+        return self._score(visit, person) < self._score(namesake, person) + constants.CLEAR_LEAD
+
+    def _call_unknown(self, visit: Visit, visits: Sequence[Visit], seconds: float, over: bool) -> list[Decision]:
+        announced = (other for other in visits if other.is_announced and joining.could_be_one(other, visit))
+        original = next((other for other in announced if joining.compare(other, visit) is Faces.SAME), None)
+        self._give_verdict(visit, None, original, seconds, over)
         return [self._decision(visit, "unknown", seconds)] if visit.is_announced else []
+
+    def _give_verdict(
+        self, visit: Visit, person: str | None, original: Visit | None, seconds: float, over: bool
+    ) -> None:
+        """With no person, it is unknown. ``original`` is the visit that has announced this face already."""
+        if original and visit.is_announced and original.serial != visit.serial:
+            self._summarise(Summary(visit.serial, joined_to=original.serial))
+        visit.person, visit.called_unknown, visit.forgotten = person, visit.called_unknown or not person, False
+        visit.repeat, visit.serial = bool(original), (original or visit).serial
+        movement = visit.path.movement
+        spots = (spot for spot in self._spots.near(movement, seconds) if spot.person == person)
+        visit.spot = next((spot for spot in spots if not over or spot.holds(movement)), None)
 
     def _score(self, visit: Visit, person: str) -> float:
         assert visit.sightings
@@ -108,23 +133,25 @@ class Announcer:
 
     def _decision(self, visit: Visit, outcome: Outcome, seconds: float) -> Decision:
         crops = self._policy.own_crops(visit)
-        newest = max(crops, key=lambda crop: crop.seconds, default=None)
+        weighty = [crop for crop in crops if crop.clarity >= constants.WEIGHTY * crops[0].clarity]
+        newest = max(weighty, key=lambda crop: crop.seconds, default=None)
         return Decision(
             outcome,
-            visit.first_track,
-            position=newest.seconds if newest else visit.seen,
-            box=newest.box if newest else visit.box,
+            visit.path.first.track,
+            position=newest.seconds if newest else visit.path.last.seconds,
+            box=newest.box if newest else visit.path.last.box,
             decided_at=seconds,
             serial=visit.serial,
             score=visit.candidates[0].score if visit.candidates else 0.0,
             pose=newest.signature.description.pose if newest else None,
             frames=len(visit.sightings.best) if visit.sightings else 0,
             tokens=tuple(crop.token for crop in crops),
-            zones=visit.zones,
-            began=visit.began,
+            zones=visit.path.zones,
+            began=visit.path.first.seconds,
             closest=visit.closest,
         )
 
 
-def _is_still_for(visit: Visit, seconds: float) -> bool:
-    return visit.seen - visit.began >= seconds and visit.movement.is_still
+def _release(visit: Visit) -> None:
+    """Somebody real has stepped into a picture's place, so their verdict is reached again and announced."""
+    visit.spot, visit.person, visit.called_unknown = None, None, False

@@ -10,11 +10,13 @@ from doppel.visits.decisions import CropRequest
 # Evidence
 
 KEPT_CROPS = 6
-GOOD_CLARITY, CLEAR_CLARITY = 0.6, 0.8
-"""What it takes to call somebody unknown, and to stop examining them."""
+FAIR_CLARITY, GOOD_CLARITY, CLEAR_CLARITY = 0.45, 0.6, 0.8
+"""What it takes to be told from a look-alike, to be called unknown, and to be examined no more."""
+WEIGHTY = 0.9
+"""A crop with this share of the best one's clarity counts half as much. A poorer one does not place an event."""
 SAME_FACE = ((0.2, 0.4, 0.6, 0.7), (3.5, 4.0, 5.0, 6.0))
 """By the poorer one's clarity: the score above which two crops show one face. Few strangers at one camera reach it."""
-OTHER_FACE = ((0.39, 0.4, 0.5, 0.6, 0.7, 0.8), (0.0, 1.0, 2.2, 3.7, 4.7, 5.5))
+OTHER_FACE = ((0.24, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8), (0.0, 1.1, 1.5, 2.2, 3.7, 4.7, 5.5))
 """And the score below which they show two. A visit's own crops fall under it about once in a hundred."""
 SAME_SHOT = 0.7
 """A cosine above which two crops need no closer comparison."""
@@ -39,6 +41,8 @@ SAME_PLACE = 1.0
 
 MARGIN, MARGIN_BETWEEN_LOOK_ALIKES = 0.7, 0.45
 """The lead needed over the runner-up: in points, and as a share of the score."""
+CLEAR_LEAD = 2.5
+"""By which a second face must beat one that has the name already, where it cannot be shown that the two differ."""
 NEAR_MISS = 1.0
 NARROW_PASS, NARROW_PASS_WAIT = (1.0, 3.0), (0.7, 1.5)
 """When clear and when poor: a score that passes by less must go on passing for so long, while more crops come."""
@@ -90,7 +94,9 @@ FRAMES_TO_TELL, STILL_FRAMES = 10, 50
 """The fewest frames that show a face at a picture's spot to be alive, and the most that are kept."""
 STILL_REACH, STILL_JITTER = 0.5, 0.028
 """A picture's box strays as far as the first while something half covers it, and otherwise jitters by the second."""
-STILL_FOR, SURELY_STILL_FOR = 2.0, 30.0
-"""Before its spot is remembered, and before its event is marked without its having been uncovered again."""
-SAME_SPOT, SPOT_HEIGHTS = 0.4, (0.4, 1.3)
+STILL_FOR, LIKELY_STILL_FOR, SURELY_STILL_FOR = 2.0, 10.0, 30.0
+"""Before its spot is remembered, before it stops standing in for its original, and before its event is marked."""
+SAME_SPOT = 0.08
+"""Under 2 cm. Somebody who stands where another stood is seldom so exact, and so still as well."""
+NEAR_SPOT, HALF_COVERED_HEIGHTS = 0.4, (0.4, 1.3)
 SPOT_MEMORY, MOST_SPOTS = 86400.0, 50

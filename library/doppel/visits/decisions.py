@@ -77,9 +77,17 @@ class Summary(NamedTuple):
     tokens: tuple[object, ...] = ()
     """Of the whole visit's best crops, if they may be better than the decision's."""
     motionless: bool = False
+    joined_to: int | None = None
+    """The serial of the visit that it has turned out to be part of."""
 
 
-class InView(NamedTuple):
+class Whereabouts(NamedTuple):
+    """Of a visit that is not over."""
+
     serial: int
     person: str | None
     zones: frozenset[str]
+    track: int
+    seconds: float
+    box: Box
+    """The last three are where it was last seen."""

@@ -1,10 +1,8 @@
 """Whether two stretches of track are one visit. Place and time only allow it: the faces must confirm it."""
 
-import math
-
 from doppel.visits import constants
-from doppel.visits.decisions import Box
 from doppel.visits.evidence import Faces
+from doppel.visits.path import distance
 from doppel.visits.visit import Visit
 
 
@@ -13,10 +11,9 @@ def continues(earlier: Visit, later: Visit) -> bool:
         return False
     if not earlier.sightings or not later.sightings:
         return _continues_unseen(earlier, later)
-    faces = compare(earlier, later)
     if earlier.person and later.person:
-        return earlier.person == later.person and faces is not Faces.OTHER
-    return faces is Faces.SAME
+        return earlier.serial == later.serial
+    return compare(earlier, later) is Faces.SAME
 
 
 def compare(a: Visit, b: Visit) -> Faces:
@@ -25,24 +22,29 @@ def compare(a: Visit, b: Visit) -> Faces:
 
 def could_be_one(a: Visit, b: Visit) -> bool:
     """Whether one person could have made both, going by place and time."""
-    earlier, later = sorted((a, b), key=lambda visit: visit.began)
-    gap = later.began - earlier.seen
-    if gap < constants.OVERLAP:
+    earlier, later = sorted((a.path, b.path), key=lambda path: path.first.seconds)
+    before, after = earlier.last, later.first
+    if a.is_picture or b.is_picture:  # somebody may walk in beside their own portrait
+        return distance(before, after) < constants.SAME_PLACE
+    gap = after.seconds - before.seconds
+    if gap < constants.OVERLAP or (before.track == after.track and (a.split_off or b.split_off)):
         return True
-    growth = later.first_box[3] / max(earlier.box[3], 1)
-    within_reach = _distance(earlier.box, later.first_box) < constants.NEARBY + constants.WALKING_SPEED * gap
+    growth = after.box[3] / max(before.box[3], 1)
+    within_reach = distance(before, after) < constants.NEARBY + constants.WALKING_SPEED * gap
     return within_reach and 1 / constants.SHRINKING < growth < constants.GROWTH
 
 
+def may_yet_continue(earlier: Visit, later: Visit) -> bool:
+    """A head that turns away can seem to be another face, until it turns back."""
+    return later.split_off and later.is_poor and later.path.first.track == earlier.path.last.track
+
+
 def _continues_unseen(earlier: Visit, later: Visit) -> bool:
-    """A face too small to crop comes and goes. Such scraps have no name, crop or verdict to pass on."""
-    if earlier.sightings or later.sightings:
-        scrap = later if earlier.sightings else earlier
-        return scrap.no_face_reason in ("too_small", "not_a_face") and earlier.track == later.track
-    return _distance(earlier.box, later.first_box) < constants.SAME_PLACE
-
-
-def _distance(a: Box, b: Box) -> float:
-    """Between their centres, in face heights."""
-    across, down = a[0] - b[0] + (a[2] - b[2]) / 2, a[1] - b[1] + (a[3] - b[3]) / 2
-    return math.hypot(across, down) / max(a[3], b[3], 1)
+    """A face that sends no crop comes and goes. Such scraps have no name, crop or verdict to pass on."""
+    if not earlier.sightings and not later.sightings:
+        return distance(earlier.path.last, later.path.first) < constants.SAME_PLACE
+    if earlier.path.last.track != later.path.first.track:
+        return False
+    scrap = later if earlier.sightings else earlier
+    is_its_late_crop = scrap is earlier and later.path.first.seconds <= earlier.path.last.seconds
+    return is_its_late_crop or scrap.no_face_reason in ("too_small", "not_a_face")

@@ -36,15 +36,20 @@ class Movement:
 
     @property
     def is_still(self) -> bool:
-        """By the median, since a box jumps while something half covers the face."""
-        if self.has_strayed or len(self._recent) < 3:
-            return False
-        usual = self.usual
-        return bool(np.median([math.dist(point, usual) for point in self._recent]) < constants.STILL_JITTER * usual[2])
+        return len(self._recent) >= 3 and self.is_steady
 
     @property
-    def may_be_still(self) -> bool:
-        return not self.has_strayed and (len(self._recent) < constants.FRAMES_TO_TELL or self.is_still)
+    def is_steady(self) -> bool:
+        """So far. It goes by the median, since a box jumps while something half covers the face."""
+        if self.has_strayed:
+            return False
+        usual = self.usual
+        jitter = np.median([math.dist(point, usual) for point in self._recent or [usual]])
+        return bool(jitter < constants.STILL_JITTER * usual[2])
+
+    @property
+    def is_brief(self) -> bool:
+        return len(self._recent) < constants.FRAMES_TO_TELL
 
     def _is_far(self, point: Point) -> bool:
         return math.dist(point[:2], self._origin[:2]) > constants.STILL_REACH * max(point[2], self._origin[2])
@@ -61,11 +66,16 @@ class Spot:
     """Whether that visit's event has been marked as motionless."""
 
     def holds(self, movement: Movement) -> bool:
-        """Half covered, a picture shows a smaller face to one side."""
+        """Exactly here, and as still as a picture."""
+        return movement.is_steady and math.dist(movement.usual, self.point) < constants.SAME_SPOT * self.point[2]
+
+    def may_hold(self, movement: Movement) -> bool:
+        """While it is being uncovered, a picture shows a smaller face to one side."""
         *centre, height = movement.usual
-        smallest, largest = (share * self.point[2] for share in constants.SPOT_HEIGHTS)
-        is_here = math.dist(centre, self.point[:2]) < constants.SAME_SPOT * self.point[2]
-        return is_here and smallest < height < largest and movement.may_be_still
+        smallest, largest = (share * self.point[2] for share in constants.HALF_COVERED_HEIGHTS)
+        is_near = math.dist(centre, self.point[:2]) < constants.NEAR_SPOT * self.point[2]
+        is_uncovering = movement.is_brief and not movement.has_strayed and is_near and smallest < height < largest
+        return is_uncovering or self.holds(movement)
 
 
 class Spots:
@@ -75,10 +85,9 @@ class Spots:
     def remember(self, spot: Spot) -> None:
         self._spots = [spot, *self._spots][: constants.MOST_SPOTS]
 
-    def find(self, movement: Movement, person: str | None, seconds: float) -> Spot | None:
-        """A picture is not always seen well enough to be named, but a new name at its spot is news."""
+    def near(self, movement: Movement, seconds: float) -> list[Spot]:
         self._spots = [spot for spot in self._spots if seconds - spot.seen < constants.SPOT_MEMORY]
-        return next((spot for spot in self._spots if spot.holds(movement) and person in (None, spot.person)), None)
+        return [spot for spot in self._spots if spot.may_hold(movement)]
 
 
 def _point(box: Box) -> Point:

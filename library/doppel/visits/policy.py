@@ -96,6 +96,8 @@ class Policy:
         sightings = visit.sightings
         if not sightings:
             return constants.SETTLED_REQUEST if visit.no_face_reason == "not_a_face" else constants.FIRST_REQUEST
+        if visit.path.awaits_zone:
+            return constants.URGENT_REQUEST
         if visit.person:
             return constants.SETTLED_REQUEST
         if (visit.narrow_pass is not None and not visit.obstacle) or (visit.split_off and sightings.examined < 2):
@@ -112,7 +114,7 @@ class Policy:
         """From a visit that is over."""
         if visit.person:
             self._conditions.count_match()
-        elif visit.sightings and not visit.forgotten and visit.sightings.clarity >= constants.POOR_CLARITY[1]:
+        elif visit.sightings and not visit.forgotten and not visit.is_poor:
             self._conditions.count_stranger(self.watchlist, visit.sightings.signature)
 
     def _candidates(self, sightings: Sightings) -> list[Candidate]:

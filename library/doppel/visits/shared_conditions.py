@@ -52,7 +52,7 @@ class SharedConditions:
             + constants.KNOWN_EMBEDDINGS * (visitor_embeddings + photo_embeddings)
             + constants.PASSER_LISTS * passer_lists
             + constants.PASSER_EMBEDDINGS * passer_embeddings
-            + constants.POOR_PHOTOS * _poorness(agreements.poorness, index)
+            + constants.POOR_PHOTOS * _poor_photos(agreements.poorness, index)
             + constants.FROM_A_CAMERA * watchlist.share_from_cameras(person)
         )
         sureness = np.interp(signs, constants.SHARED_FROM_TO, (0, 1))
@@ -97,7 +97,7 @@ def _cautious(mean: Floats, pairs: int) -> Floats:
     return mean * (pairs / (pairs + constants.PRIOR_PAIRS))
 
 
-def _poorness(of_each: Floats, index: int) -> float:
+def _poor_photos(of_each: Floats, index: int) -> float:
     """Of the person's photos and, as they often come from the same place, of up to three other people's."""
     own, others = float(of_each[index]), len(of_each) - 1
     usual = (float(of_each.sum()) - own) / max(others, 1)

@@ -5,15 +5,16 @@ once their faces agree, so no name, crop or verdict ever passes from one person 
 """
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 
 from doppel.scoring.descriptions import Description
 from doppel.visits import constants, joining
 from doppel.visits.announcer import Announcer
-from doppel.visits.decisions import Box, CropRequest, Decision, InView, Reason, Summary
+from doppel.visits.decisions import Box, CropRequest, Decision, Reason, Summary, Whereabouts
 from doppel.visits.evidence import Faces, Sighting, Sightings
-from doppel.visits.motionless import Movement
+from doppel.visits.path import Path, Step
 from doppel.visits.policy import FalseAlertRate, Policy
 from doppel.visits.visit import Visit
 from doppel.watchlist import FALSE_ALERT_RATE, Watchlist
@@ -23,12 +24,18 @@ _KEPT_SUMMARIES = 200
 
 class Visits:
     def __init__(
-        self, watchlist: Watchlist, false_alert_rate: FalseAlertRate = lambda person: FALSE_ALERT_RATE
+        self,
+        watchlist: Watchlist,
+        false_alert_rate: FalseAlertRate = lambda person: FALSE_ALERT_RATE,
+        *,
+        early_unknown: bool = True,
     ) -> None:
+        """Without ``early_unknown``, a stranger is reported only once their visit is over."""
         self._policy = Policy(watchlist, false_alert_rate)
         self._summaries: deque[Summary] = deque(maxlen=_KEPT_SUMMARIES)
         self._serials = itertools.count()
-        self._announcer = Announcer(self._policy, self._summaries.append)
+        unknown_after = constants.UNKNOWN_AFTER if early_unknown else math.inf
+        self._announcer = Announcer(self._policy, self._summaries.append, unknown_after)
         self._open: dict[int, Visit] = {}
         self._hidden: list[Visit] = []
         self._watchlist_changed = False
@@ -43,24 +50,29 @@ class Visits:
 
     def follow(self, track: int, seconds: float, box: Sequence[float], zones: Iterable[str] = ()) -> None:
         """Where a track is in this frame. Without it, a picture on the wall cannot be told from a visitor."""
-        visit = self._open.get(track) or self._begin(track, seconds, _box(box))
-        visit.move(seconds, _box(box), frozenset(zones))
+        step = Step(track, seconds, _box(box), frozenset(zones))
+        self._visit_at(step).path.add(step)
 
     def observe(
         self, track: int, seconds: float, box: Sequence[float], description: Description, token: object = None
     ) -> list[Decision]:
         """``token`` comes back in a decision if this crop is among the best."""
-        visit = self._open.get(track) or self._begin(track, seconds, _box(box))
+        step = Step(track, seconds, _box(box))
+        visit = self._visit_at(step)
         if not description.clarity:
             visit.no_face_reason = "not_a_face"
+            visit.path.confirm(seconds)
             return []
         scorer = self._policy.watchlist.scorer
-        sighting = Sighting(scorer.sign(description), seconds, _box(box), token)
+        sighting = Sighting(scorer.sign(description), seconds, step.box, token)
         faces = visit.sightings.compare(sighting.signature) if visit.sightings else Faces.SAME
         if faces is Faces.OTHER:
-            visit = self._split(visit, sighting)
-        if seconds > visit.seen:
-            visit.seen, visit.box = seconds, sighting.box
+            visit.cut_short = True
+            self._hidden.append(visit)
+            visit = self._open[track] = Visit(next(self._serials), visit.path.split(step), split_off=True)
+        if seconds > visit.path.last.seconds:
+            visit.path.add(step)
+        visit.path.confirm(seconds)
         if not visit.sightings:
             visit.sightings = Sightings(scorer, sighting)
         elif faces is Faces.SAME or not visit.person:  # a named head may turn away, but gains nothing by it
@@ -73,8 +85,10 @@ class Visits:
 
     def end(self, track: int, seconds: float, box: Sequence[float], reason: Reason | None = None) -> list[Decision]:
         """The track was last seen at that time and place, though it may resume. ``reason`` says why it sent no crop."""
-        visit = self._open.get(track) or self._begin(track, seconds, _box(box))
-        visit.seen, visit.box, visit.no_face_reason = seconds, _box(box), reason or visit.no_face_reason
+        step = Step(track, seconds, _box(box))
+        visit = self._visit_at(step)
+        visit.path.end(step)
+        visit.no_face_reason = reason or visit.no_face_reason
         self._rejoin(track, ending=True)
         self._hidden.append(self._open.pop(track))
         return self._hand_over(seconds)
@@ -83,25 +97,22 @@ class Visits:
         """Call it after each frame. ``math.inf`` concludes every visit whose track has ended."""
         decisions, visits = [], self._visits()
         for visit in visits:
-            now = min(seconds, visit.seen + constants.LONGEST_BREAK)
             decide = self._announcer.decide if self._watchlist_changed else self._announcer.review
-            decisions += decide(visit, visits, now)
+            decisions += decide(visit, visits, _time_for(visit, seconds))
         for visit in [visit for visit in self._hidden if self._is_over(visit, seconds)]:
             self._hidden.remove(visit)
-            decisions += self._announcer.conclude(visit, visits, min(seconds, visit.seen + constants.LONGEST_BREAK))
+            decisions += self._announcer.conclude(visit, visits, _time_for(visit, seconds))
         self._watchlist_changed = False
         return decisions
 
     def crop_request(self, track: int) -> CropRequest:
         return self._policy.crop_request(self._open[track]) if track in self._open else constants.FIRST_REQUEST
 
-    def in_view(self) -> dict[int, InView]:
-        """By track."""
-        return {track: InView(visit.serial, visit.person, visit.zones) for track, visit in self._open.items()}
+    def person(self, track: int) -> str | None:
+        return self._open[track].person if track in self._open else None
 
-    def serials(self) -> set[int]:
-        """Of the visits that are not over."""
-        return {visit.serial for visit in self._visits()}
+    def whereabouts(self) -> list[Whereabouts]:
+        return [Whereabouts(each.serial, each.person, each.path.zones, *each.path.last[:3]) for each in self._visits()]
 
     def take_summaries(self) -> list[Summary]:
         """What has been learnt, since the last call, of visits that were announced."""
@@ -112,17 +123,10 @@ class Visits:
     def _visits(self) -> list[Visit]:
         return [*self._open.values(), *self._hidden]
 
-    def _begin(self, track: int, seconds: float, box: Box) -> Visit:
-        visit = self._open[track] = Visit(next(self._serials), track, track, seconds, box, seconds, box, Movement(box))
-        return visit
-
-    def _split(self, earlier: Visit, sighting: Sighting) -> Visit:
-        later = self._begin(earlier.track, sighting.seconds, sighting.box)
-        later.split_off = True
-        later.move(earlier.seen, earlier.box, earlier.zones_now)
-        earlier.seen = min(earlier.seen, sighting.seconds)
-        self._hidden.append(earlier)
-        return later
+    def _visit_at(self, step: Step) -> Visit:
+        if step.track not in self._open:
+            self._open[step.track] = Visit(next(self._serials), Path(step))
+        return self._open[step.track]
 
     def _rejoin(self, track: int, ending: bool = False) -> bool:
         """Hand the track to a hidden visit, if it continues one. Until it ends, its own face may yet be seen."""
@@ -132,7 +136,8 @@ class Visits:
         earlier = next((visit for visit in reversed(self._hidden) if joining.continues(visit, later)), None)
         if earlier:
             self._hidden.remove(earlier)
-            earlier.absorb(later)
+            if (overruled := earlier.absorb(later)) is not None:
+                self._summaries.append(Summary(overruled, joined_to=earlier.serial))
             self._open[track] = earlier
         return earlier is not None
 
@@ -145,8 +150,15 @@ class Visits:
         return decisions
 
     def _is_over(self, visit: Visit, seconds: float) -> bool:
-        crowded = visit.person and self._open
-        return seconds - visit.seen > (constants.LONGEST_BREAK_IN_A_CROWD if crowded else constants.LONGEST_BREAK)
+        if any(joining.may_yet_continue(visit, other) for other in self._open.values()):
+            return False
+        patience = constants.LONGEST_BREAK_IN_A_CROWD if visit.person and self._open else constants.LONGEST_BREAK
+        return seconds - visit.path.last.seconds > patience
+
+
+def _time_for(visit: Visit, seconds: float) -> float:
+    """``advance`` may be given infinity."""
+    return min(seconds, visit.path.last.seconds + constants.LONGEST_BREAK)
 
 
 def _box(box: Sequence[float]) -> Box:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, UploadFile
 from pydantic import Field
 
 from doppel.errors import PhotoError
-from doppel.photos import read_photo
+from doppel.photos import Photo
 from doppel.recognizer import Comparison, Recognizer
 from doppel.scoring.descriptions import Description
 from doppeld.store import audit
@@ -72,7 +72,7 @@ def _test(site: Here, user: Operator) -> BlindTest:
 
 def _describe(recognizer: Recognizer, upload: UploadFile) -> Description:
     try:
-        face = recognizer.finder.central_face(read_photo(upload.file.read()))
+        face = recognizer.finder.central_face(Photo(upload.file.read()))
     except PhotoError as error:
         raise PhotoError(f"{upload.filename}: {error}") from None
     if face is None:
