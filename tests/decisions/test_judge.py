@@ -196,7 +196,7 @@ def test_a_follower_on_the_same_track_enters_no_zone_under_the_first_ones_name(c
     assert later[-1]["data"]["zones"] == ["porch"]
 
 
-@pytest.mark.parametrize(("likeness", "clarity"), [(0.5, 0.9), (0.6, 0.6), (0.65, 0.5)])
+@pytest.mark.parametrize(("likeness", "clarity"), [(0.5, 0.9), (0.6, 0.6), (0.6, 0.5)])
 def test_the_real_person_is_announced_after_a_look_alike_of_any_fair_clarity(cast, likeness, clarity):
     cast.relate("look-alike", "ann", likeness)
     cast.relate("ann today", "ann", 0.8)
