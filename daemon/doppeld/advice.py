@@ -17,6 +17,7 @@ _ADVICE = {
     "inconclusive": "A face was somewhat like an enrolled person: more photos of them help, best from this camera.",
     "corrected": 'A face was more like a "not this person" example than like the person, so it was not named.',
     "not_a_face": "Something here looks like a face, such as a hand or a pattern: if it stays put, draw a mask on it.",
+    "no_face": "Frigate saw somebody whose face never showed: aim the camera along the way that people come.",
     "overloaded": "The machine could not keep up: add ranking workers, or lower looks_per_second.",
 }
 

@@ -10,6 +10,8 @@ from msgspec import Meta
 from typing_extensions import TypedDict  # before Python 3.12, pydantic refuses the one in typing
 
 PREFIX = "doppeld."
+NO_FACE = "no_face"
+"""The reason of an undetermined visit that only Frigate saw."""
 
 _Time: TypeAlias = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
 

@@ -18,6 +18,8 @@ def headline(event: Event) -> str:
             return f"Possibly {names} at {place}"
         case "doppeld.unknown":
             return f"Unknown person at {place}"
+        case "doppeld.undetermined" if events.reason_of(event) == events.NO_FACE:
+            return f"Somebody at {place}, face not seen"
         case "doppeld.undetermined":
             return f"Undetermined face at {place}: {event['data']['reason'].replace('_', ' ')}"
         case "doppeld.camera.down":

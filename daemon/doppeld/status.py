@@ -60,6 +60,8 @@ class Status:
     """Those that an alert would not reach now, and why."""
     store_problem: str = ""
     """Why events cannot be written, if they cannot."""
+    frigate_problems: list[str] = field(default_factory=list)
+    """They keep no alert from going out, so they are not among ``problems``."""
     settings_refused: bool = False
     """Whether the last reload, or a restart after a crash, left the old settings running."""
     clock: ExpiryClock = field(default_factory=ExpiryClock)

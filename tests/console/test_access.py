@@ -26,7 +26,7 @@ ROUTES = {
         GET /api/openapi.json, DELETE /api/login, PUT /api/password, GET /api/tokens, POST /api/tokens,
         DELETE /api/tokens/{}, GET /api/people, GET /api/people/{}, GET /api/photos/{}, GET /api/events,
         GET /api/events/stream, GET /api/events/{}, GET /api/events/{}/snapshots/{}, GET /api/events/{}/lists,
-        GET /api/cameras, GET /api/cameras/outcomes, GET /api/cameras/{}/preview""",
+        GET /api/cameras, GET /api/frigate, GET /api/cameras/outcomes, GET /api/cameras/{}/preview""",
     "operator": """GET /compare, POST /api/people, POST /api/people/import, PATCH /api/people/{}, DELETE /api/people/{},
         DELETE /api/photos/{}, GET /api/events.csv, PUT /api/events/{}/rating, PUT /api/events/{}/hold,
         DELETE /api/events/{}/hold, POST /api/events/{}/correction, POST /api/events/{}/enrolment, POST /api/verify,
@@ -34,7 +34,8 @@ ROUTES = {
     "admin": """POST /api/events/{}/mask,
         GET /users, GET /audit, GET /api/users, POST /api/users, PATCH /api/users/{}, GET /api/audit,
         GET /api/people/{}/export, POST /api/cameras, POST /api/cameras/test, PUT /api/cameras/{}/areas,
-        DELETE /api/cameras/{}, PUT /api/groups/{}, POST /api/onvif/search, POST /api/onvif/streams""",
+        DELETE /api/cameras/{}, PUT /api/groups/{}, POST /api/onvif/search, POST /api/onvif/streams,
+        PUT /api/frigate, DELETE /api/frigate, GET /api/frigate/cameras, POST /api/frigate/cameras""",
 }
 LEAST_ROLE = {route.strip(): role for role, routes in ROUTES.items() for route in routes.split(",")}
 

@@ -25,6 +25,7 @@ MESSAGES = [
     wire.Setup(MODELS, "print", (wire.CameraPlan("王", "rtsp://u:p@h/", masks=(((0.0, 1.0),),)),)),
     wire.Look("door", 1, 2, 0.5, 1e9, (640, 360), (wire.TrackReport(1, (1.0, 2.0, 3.0, 4.0), 0.5),), (CROP,)),
     wire.Report("door", "up", frames={"decoded": 3}),
+    wire.Wake(),
     wire.Feedback(2, {1: CropRequest(1.0, 1.5, 2)}, False),
     wire.Job(7, 0, CROP.face),
     wire.Fetch("file", 0),

@@ -32,6 +32,7 @@ LOOK_ANYWAY = 0.59
 NICENESS = 8
 """Many cameras' threads would otherwise crowd out the few workers, and hold up the alerts already on their way."""
 KEYFRAME_PATIENCE = 10.0
+WAKE_SECONDS = 2.0
 GONE_SECONDS = 15.0
 """A camera that is down, and has shown nothing for this long, has its visits ended. Until then they may go on."""
 
@@ -54,6 +55,7 @@ class CameraThread(threading.Thread):
         self._unanswered: dict[int, int] = {}
         """How many crops went with each look that the matcher has yet to take in."""
         self._preview = False
+        self._awake_until = 0.0
 
     def run(self) -> None:
         with contextlib.closing(self._link):
@@ -69,7 +71,8 @@ class CameraThread(threading.Thread):
         raise NotImplementedError
 
     def _idle_cells(self, decoder: Decoder) -> Image | None:
-        return self._watcher.watched_cells(decoder.idle) if self._watcher and not self._preview else None
+        is_wanted = self._preview or time.monotonic() < self._awake_until
+        return self._watcher.watched_cells(decoder.idle) if self._watcher and not is_wanted else None
 
     def _look(self, frame: Frame) -> None:
         if self._watcher and self._watcher.size != frame.picture.size:
@@ -116,6 +119,8 @@ class CameraThread(threading.Thread):
                 self._preview = message.preview
                 if self._watcher:
                     self._watcher.feed(message.crop_requests)
+            elif isinstance(message, wire.Wake):
+                self._awake_until = time.monotonic() + WAKE_SECONDS
 
 
 class Recording(CameraThread):

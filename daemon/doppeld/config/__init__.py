@@ -2,12 +2,13 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from doppeld.config.alerts import Alerts, check_references
 from doppeld.config.cameras import CameraSettings
 from doppeld.config.console import Console, Retention
-from doppeld.config.section import FalseAlertRate, Name, Port, Section
+from doppeld.config.frigate import FrigateSettings
+from doppeld.config.section import FalseAlertRate, Name, Port, Section, SettingError
 
 
 class Group(Section):
@@ -44,6 +45,22 @@ class Config(Section):
     alerts: Alerts = Alerts()
     console: Console = Console()
     retention: Retention = Retention()
+    frigate: FrigateSettings | None = None
+
+    @field_validator("frigate", mode="before")
+    @classmethod
+    def _empty_is_absent(cls, table: object) -> object:
+        return None if table == {} else table
+
+    @model_validator(mode="after")
+    def _frigate_cameras_differ(self) -> Self:
+        paired = [camera.frigate_camera for camera in self.cameras.values() if camera.frigate_camera]
+        for name, camera in self.cameras.items():
+            if camera.frigate_camera and paired.count(camera.frigate_camera) > 1:
+                raise SettingError(
+                    ("cameras", name, "frigate_camera"), "another camera has it too", camera.frigate_camera
+                )
+        return self
 
     @model_validator(mode="after")
     def _rules_can_fire(self) -> Self:

@@ -91,6 +91,8 @@ class CameraSettings(Section):
     false_alert_rate: FalseAlertRate | None = None
     report_possible: bool = False
     schedule: Schedule | None = None
+    frigate_camera: Name | None = None
+    """The camera in Frigate that shows the same picture."""
 
     @model_validator(mode="after")
     def _has_a_whole_login(self) -> Self:

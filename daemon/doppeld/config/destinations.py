@@ -91,17 +91,12 @@ class AlertmanagerSettings(HttpServer):
     type: Literal["alertmanager"]
 
 
-class MqttSettings(Server):
+class BrokerSettings(Server):
     schemes: ClassVar[tuple[str, str]] = ("mqtt", "mqtts")
     ports: ClassVar[tuple[int, int]] = (1883, 8883)
 
-    type: Literal["mqtt"]
     username: str | None = None
     password: SecretStr | None = None
-    prefix: TopicLevel = "doppeld"
-    home_assistant: bool = False
-    discovery_prefix: TopicLevel = "homeassistant"
-    snapshots: bool = True
 
     @model_validator(mode="after")
     def _is_only_an_address(self) -> Self:
@@ -111,6 +106,14 @@ class MqttSettings(Server):
         if self.password is not None and self.username is None:
             raise SettingError(("password",), "needs a username beside it")
         return self
+
+
+class MqttSettings(BrokerSettings):
+    type: Literal["mqtt"]
+    prefix: TopicLevel = "doppeld"
+    home_assistant: bool = False
+    discovery_prefix: TopicLevel = "homeassistant"
+    snapshots: bool = True
 
 
 class AppriseSettings(Receiver):

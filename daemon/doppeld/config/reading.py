@@ -17,7 +17,7 @@ from doppeld.config.section import Section, SettingError, advice
 
 MAX_LENGTH = 1_000_000
 SECRET_KEYS = {key for section in (CameraSettings, MqttSettings, WebhookSettings) for key in section.secret_keys()}
-TOP_KEYS = {key for key, value in Config() if not isinstance(value, dict | Section)}
+TOP_KEYS = {key for key, value in Config() if not isinstance(value, dict | Section)} - {"frigate"}
 IN_TOML_TERMS = {
     **dict.fromkeys(("float_parsing", "int_parsing"), "should be a plain number, without quotes or a unit"),
     "missing": "is required",

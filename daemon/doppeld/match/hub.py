@@ -4,7 +4,7 @@ import contextlib
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import zmq
@@ -66,6 +66,7 @@ class Hub:
         self._assigned: Mapping[str, Sequence[wire.CameraPlan]] | None = None
         self._cameras: dict[str, str] = {}
         """The name of each camera's capture."""
+        self._camera_peers: dict[str, bytes] = {}
         self._captures: dict[bytes, _Capture] = {}
         self._pending: dict[str, deque[_Pending]] = {}
         self._fed: dict[str, set[int]] = {}
@@ -104,6 +105,10 @@ class Hub:
     def answer(self, ranked: Ranked, crop_requests: dict[int, CropRequest], preview: bool) -> None:
         self._send(ranked.peer, wire.Feedback(ranked.look.number, crop_requests, preview))
 
+    def wake(self, cameras: Iterable[str]) -> None:
+        for camera in self._camera_peers.keys() & cameras:
+            self._send(self._camera_peers[camera], wire.Wake())
+
     def reply(self, asked: Asked, state: wire.SettingsState) -> None:
         self._send(asked.peer, state)
 
@@ -123,6 +128,7 @@ class Hub:
             elif isinstance(message, wire.Look) and self._may_report(node, message.camera):
                 self._queue(peer, message, now)
             elif isinstance(message, wire.Report) and self._may_report(node, message.camera):
+                self._camera_peers[message.camera] = peer
                 yield message
             elif isinstance(message, wire.Hello):
                 self._greet(peer, node, message, now)

@@ -15,6 +15,7 @@ from doppeld.clock import ExpiryClock
 from doppeld.config import Config
 from doppeld.config.cameras import CameraSettings
 from doppeld.config.running import RunningSettings
+from doppeld.frigate.bridge import Bridge
 from doppeld.match.cameras import Cameras
 from doppeld.match.enrolled import WatchlistReloader
 from doppeld.match.faults import Faults, left_down
@@ -63,6 +64,7 @@ class Matcher:
         self._recorder = Recorder(self._writer, self._delivery, self._status, self._metrics, show)
         self._upkeep = Upkeep(self._writer, self._status)
         self._faults = Faults(self._writer, self._status, self._recorder.record)
+        self._frigate = Bridge(self._writer, self._status, self._recorder.record)
         self._cameras = Cameras(self._status, self._recorder.record, left_down(self._writer, config.cameras))
         self._watch: ThreadWatch | None = None
         self._judges: dict[str, Judge] = {}
@@ -109,6 +111,7 @@ class Matcher:
         for service in (self._web, self._writer, self._upkeep, self._delivery, self._recorder):
             service.start()
             running.callback(service.stop)
+        running.callback(self._frigate.stop)
         self._reloader.start()
         threads += [self._writer, self._recorder, self._reloader]
         self._watch = ThreadWatch([*threads, *self._web.threads, *self._upkeep.threads, *self._delivery.threads])
@@ -159,6 +162,7 @@ class Matcher:
         status.tracks, status.preview = judge.live_tracks(), look.preview
         took = time.monotonic() - started
         self._record(judge, findings, age=look.took + ranked.waited + took)
+        self._frigate.take(look, status.tracks, [finding.event for finding in findings])
         self._latency("capture").observe(look.took)
         if ranked.observations:
             self._crops(look.camera).inc(len(ranked.observations))
@@ -202,6 +206,7 @@ class Matcher:
         self._status.crops_waited = self._hub.longest_wait()
         if self._watch:
             self._upkeep.review()
+            self._hub.wake(self._frigate.review(self._config))
             self._faults.review(self._config.alerts)
             self._save_settings()
             self._watch.review({"recorder": self._status.recorded_at, "console": self._web.served_at})

@@ -134,7 +134,7 @@ def _keep_what_must_not_roll_back(home: Home, restored: Store) -> list[str]:
         read_version(current, home)
         with contextlib.suppress(StoreError):
             unwritten = ledger.unwritten(current)
-        for keep in (_keep_accounts, _keep_audit, _keep_retained_topics, _keep_reprieves):
+        for keep in (_keep_accounts, _keep_audit, _keep_retained_topics, _keep_frigate_labels, _keep_reprieves):
             with contextlib.suppress(StoreError), restored.write() as db:
                 keep(current, db)
     return unwritten
@@ -160,6 +160,14 @@ def _keep_retained_topics(current: sqlite3.Connection, restored: sqlite3.Connect
     """Without the list of what a broker retains, that would never be cleared."""
     retained = current.execute("SELECT * FROM mqtt_retained")
     restored.executemany("INSERT OR IGNORE INTO mqtt_retained VALUES (?, ?)", retained)
+
+
+def _keep_frigate_labels(current: sqlite3.Connection, restored: sqlite3.Connection) -> None:
+    """A name whose match is not in the backup is due to be cleared, since no erasure could find it later."""
+    restored.executemany(
+        "REPLACE INTO frigate_labels SELECT ?1, id, ?3 OR id IS NULL FROM (SELECT 1) LEFT JOIN events ON id = ?2",
+        current.execute("SELECT frigate_id, event_id, is_due FROM frigate_labels"),
+    )
 
 
 def _keep_reprieves(current: sqlite3.Connection, restored: sqlite3.Connection) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from doppeld import events
 from doppeld.config.console import Retention
-from doppeld.store import cooldowns, mqtt, outbox
+from doppeld.store import cooldowns, frigate, mqtt, outbox
 from doppeld.store.amendments import amend_event
 from doppeld.store.database import Store
 from doppeld.store.errors import StoreError
@@ -70,12 +70,19 @@ class BrokerUsed(msgspec.Struct, tag=True):
     used_at: float | None
 
 
+class Paired(msgspec.Struct, tag=True):
+    """The match, if any, whose name one of Frigate's events is to bear."""
+
+    frigate_id: str
+    event_id: str | None
+
+
 class Watched(msgspec.Struct, tag=True):
     until: float
     expiry_clock: str
 
 
-Change: TypeAlias = NewEvent | Amended | Settled | Retaining | BrokerUsed | Watched
+Change: TypeAlias = NewEvent | Amended | Settled | Retaining | BrokerUsed | Paired | Watched
 
 
 def apply(store: Store, change: Change, retention: Retention) -> None:
@@ -96,6 +103,8 @@ def apply(store: Store, change: Change, retention: Retention) -> None:
             (mqtt.note_retained if change.held else mqtt.note_withdrawn)(store, change.destination, change.topics)
         case BrokerUsed():
             mqtt.note_broker(store, change.destination, change.address, change.used_at)
+        case Paired():
+            frigate.pair(store, change.frigate_id, change.event_id)
         case Watched():
             store.set_setting("watched_until", repr(change.until))
             store.set_setting("expiry_clock", change.expiry_clock)

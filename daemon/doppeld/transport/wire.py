@@ -141,6 +141,10 @@ class Feedback(Tagged, frozen=True):
     preview: bool
 
 
+class Wake(Tagged, frozen=True):
+    """Somebody is in view, so the camera is not to be idle for the next few seconds."""
+
+
 class Job(Tagged, frozen=True):
     id: int
     effort: int
@@ -192,6 +196,7 @@ Message: TypeAlias = (
     | Look
     | Report
     | Feedback
+    | Wake
     | Job
     | Observation
     | Fetch

@@ -17,7 +17,7 @@ from doppeld.installation.enrolment import ResemblanceError
 from doppeld.store.errors import ConflictError, NotFoundError, StoreUnavailableError
 from doppeld.web import pages
 from doppeld.web.access import Viewer
-from doppeld.web.api import accounts, cameras, comparisons, events, groups, masks, onvif, people
+from doppeld.web.api import accounts, cameras, comparisons, events, frigate, groups, masks, onvif, people
 from doppeld.web.guard import Guard
 from doppeld.web.rendering import render
 from doppeld.web.site import Site
@@ -46,7 +46,7 @@ def create_app(site: Site) -> ASGIApp:
         ),
     )
     app.state.site = site
-    for module in (events, masks, people, groups, cameras, onvif, comparisons, accounts):
+    for module in (events, masks, people, groups, cameras, onvif, frigate, comparisons, accounts):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(_check_query)], responses=_REFUSALS)
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("doppeld.web", "static")]))

@@ -12,7 +12,7 @@ from doppel.recognizer import Recognizer
 from doppel.scoring.descriptions import Description
 from doppeld import codec, headlines
 from doppeld.advice import explain_reason
-from doppeld.events import Angles, Event, shows_face
+from doppeld.events import NO_FACE, Angles, Event, reason_of, shows_face
 from doppeld.store import events, photos
 from doppeld.store.database import Store
 from doppeld.store.errors import NotFoundError
@@ -61,6 +61,8 @@ def in_plain_words(event: Event) -> list[str]:
     if not shows_face(event):
         return []
     data = event["data"]
+    if reason_of(event) == NO_FACE:
+        return [explain_reason(NO_FACE, 0)]
     said = [_look(data["box"][3], data["pose"])]
     if "duration" in data:
         said.append(f"The visit lasted {headlines.duration(max(data['duration'], 1))}.")

@@ -1,6 +1,7 @@
 """One MQTT 5 connection, driven by the thread that uses it."""
 
 import time
+from collections.abc import Callable
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
@@ -9,7 +10,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from doppeld.alerts.destinations import SendError
 from doppeld.alerts.destinations.network import tls_context, unreachable
-from doppeld.config.destinations import MqttSettings
+from doppeld.config.destinations import BrokerSettings
 
 KEEPALIVE_SECONDS = 45
 """Longer than a sender's longest pause."""
@@ -20,7 +21,7 @@ CONNECTION = 0
 class Broker:
     """It never reconnects: paho would send again from memory what may have expired or been erased meanwhile."""
 
-    def __init__(self, settings: MqttSettings, client_id: str = "", will: tuple[str, bytes] | None = None) -> None:
+    def __init__(self, settings: BrokerSettings, client_id: str = "", will: tuple[str, bytes] | None = None) -> None:
         self.is_open = False
         self._timeout = settings.timeout_seconds
         self._answers: dict[int, ReasonCode] = {}
@@ -34,6 +35,7 @@ class Broker:
         client.on_connect = lambda client, answers, flags, reason, extras: answers.update({CONNECTION: reason})
         client.on_publish = lambda client, answers, message, reason, extras: answers.update({message: reason})
         client.on_unsubscribe = lambda client, answers, message, reasons, extras: answers.update({message: reasons[0]})
+        client.on_subscribe = client.on_unsubscribe
         if settings.username is not None:
             client.username_pw_set(
                 settings.username, settings.password.get_secret_value() if settings.password else None
@@ -58,12 +60,18 @@ class Broker:
                 f"the broker refused {topic} ({reason}); check its access rules and size limits", refused=True
             )
 
+    def subscribe(self, topic: str, take: Callable[[bytes], None]) -> None:
+        """``take`` gets each payload, from within this class's methods."""
+        self._client.message_callback_add(topic, lambda client, answers, message: take(bytes(message.payload)))
+        if (reason := self._answer_to(self._client.subscribe(topic)[1] or CONNECTION)).is_failure:
+            raise SendError(f"the broker refused to send {topic} ({reason}); check its access rules")
+
     def ping(self) -> None:
         """Unsubscribing from nothing gets an answer, and no subscriber sees it."""
         self._answer_to(self._client.unsubscribe("doppeld/ping")[1] or CONNECTION)
 
-    def keep_alive(self) -> None:
-        if self.is_open and self._client.loop(0) != MQTTErrorCode.MQTT_ERR_SUCCESS:
+    def keep_alive(self, wait: float = 0) -> None:
+        if self.is_open and self._client.loop(wait) != MQTTErrorCode.MQTT_ERR_SUCCESS:
             self.close()
 
     def close(self) -> None:

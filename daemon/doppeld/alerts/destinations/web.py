@@ -1,9 +1,10 @@
 """HTTP requests to one configured address."""
 
+import contextlib
 import functools
 import math
 import ssl
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 
 import httpx
@@ -34,13 +35,19 @@ class WebClient:
             raise failure(response)
 
     def ask(self, method: str, path: str = "", body: bytes = b"", headers: Mapping[str, str] = {}) -> httpx.Response:
-        """``path`` is added to the configured URL's. The answer's body, which could be endless, is left unread."""
+        """The answer's body, which could be endless, is left unread."""
+        with self.stream(method, path, body, headers) as response:
+            return response
+
+    @contextlib.contextmanager
+    def stream(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Iterator[httpx.Response]:
+        """``path`` is added to the configured URL's."""
         try:
             url = httpx.URL(self._settings.url.get_secret_value())
             if path:
                 url = url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path)
             with self._connect().stream(method, url, content=body, headers=headers) as response:
-                return response
+                yield response
         except httpx.InvalidURL:
             raise SendError("its url is not valid") from None
         except httpx.HTTPError as error:
