@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from doppeld import events
+from doppeld.store import cooldowns
 from doppeld.store.database import Store
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ def amend_event(
         event = json.loads(row["body"])
         if "superseded_by" in afterword and "superseded_by" not in event["data"] and events.is_visit(event):
             _uncount(store, event)
+            cooldowns.end_those_of(store, event)
         event["data"] |= afterword
         body = json.dumps(event, separators=(",", ":"))
         db.execute("UPDATE events SET body = ? WHERE id = ?", (body, event_id))
