@@ -9,11 +9,12 @@ from doppel.faces.pose import Pose
 from doppel.faces.quality import FLAWS
 from doppel.library.generator import PEOPLE
 from doppel.lists import REFINED
+from doppel.scoring.calibration import Calibration
 from doppel.scoring.descriptions import GLANCE, Description
-from doppel.scoring.embedding import WIDTH
 from doppel.visits import Visits
 from doppel.watchlist import Watchlist
 
+WIDTH = Calibration("opencv").spaces[0].width
 LOOKS, VISITS = 4, 500
 BOX = (100, 100, 60, 80)
 

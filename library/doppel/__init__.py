@@ -21,8 +21,9 @@ def load(
 ) -> "Recognizer":
     """A recognizer, ready for ``verify`` and ``doppelgangers``.
 
-    ``models`` is the folder that holds the ``opencv`` pack's files. Without ``library``, the default one is
-    generated on first use, which takes some seconds, and kept in the user's cache folder.
+    ``models`` is the folder that holds the files of the ``opencv`` pack, or of one from ``doppeld models add``.
+    Without ``library``, the default one is generated on first use, which takes some seconds, and kept in the
+    user's cache folder.
     """
     # Imported here because the command line imports this package before it answers --help.
     from doppel.library import Library

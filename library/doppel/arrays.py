@@ -9,3 +9,5 @@ Image: TypeAlias = NDArray[Any]
 
 Floats: TypeAlias = NDArray[Any]
 Integers: TypeAlias = NDArray[Any]
+Flags: TypeAlias = NDArray[Any]
+Labels: TypeAlias = NDArray[Any]

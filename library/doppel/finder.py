@@ -14,7 +14,7 @@ from doppel.faces.detections import Detection, Detector
 from doppel.faces.face import CLEAR_HEIGHT, CROP_FACE_HEIGHT, SURE_SCORE, Face, cut_crop
 from doppel.faces.pose import estimate_pose
 from doppel.models.mesh import FaceMesh
-from doppel.models.packs import PACKS
+from doppel.models.packs import find_pack
 from doppel.models.runtime import CPU
 from doppel.photos import LONGEST_SIDE, Photo
 
@@ -51,7 +51,7 @@ class FaceFinder:
     """A pack's detector and the mesh. Safe to call from several threads."""
 
     def __init__(self, pack: str, models: Path | None = None, provider: str = CPU) -> None:
-        self.detector: Detector = PACKS[pack].load_detector(models, provider)
+        self.detector: Detector = find_pack(pack, models).load_detector(models, provider)
         self._mesh = FaceMesh()
 
     def measure(self, image: Image, detection: Detection) -> Face:

@@ -1,8 +1,8 @@
 """Describe faces, and compare two of them."""
 
-import math
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -14,11 +14,12 @@ from doppel.faces.face import Face
 from doppel.faces.quality import measure_flaws
 from doppel.finder import FaceFinder
 from doppel.lists import doppelganger_list
-from doppel.models.packs import PACKS, Embedder
+from doppel.models.embedder import Embedder
+from doppel.models.packs import find_pack
 from doppel.photos import Photo
-from doppel.scoring.descriptions import METHODS, SCRUTINY, STUDY, Description
-from doppel.scoring.embedding import EMBEDDERS, WIDTH, embed
-from doppel.scoring.scorer import fit_checksum, scorer, space
+from doppel.scoring.calibration import Calibration
+from doppel.scoring.descriptions import METHODS, SCRUTINY, STUDY, Description, join_embeddings
+from doppel.scoring.embedding import embed
 from doppel.watchlist import compare_evidence
 
 if TYPE_CHECKING:
@@ -49,18 +50,19 @@ class Recognizer:
     def __init__(
         self, pack: str, library: "Library", models: Path | None = None, method: str = "fused", provider: str = "cpu"
     ) -> None:
-        for given, known in ((pack, PACKS), (method, METHODS)):
-            if given not in known:
-                raise DoppelError(f"{given!r} is not one of {', '.join(known)}")
+        if method not in METHODS:
+            raise DoppelError(f"{method!r} is not one of {', '.join(METHODS)}")
+        self.calibration = Calibration(pack, models)
+        self._packs = {name: find_pack(name, models) for name in (pack, *find_pack(pack, models).scrutiny)}
         self.pack, self.library, self.method = pack, library, method
         self._models, self._provider = models, provider
         self._loading = threading.Lock()
         self._finder: FaceFinder | None = None
         self._embedders: dict[str, Embedder] = {}
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        return f"{VERSION}-{fit_checksum()}:{self.pack}:{self.library.fingerprint}"
+        return f"{VERSION}-{self.calibration.checksum}:{self.pack}:{self.library.fingerprint}"
 
     @property
     def finder(self) -> FaceFinder:
@@ -85,16 +87,19 @@ class Recognizer:
 
     def describe(self, face: Face, effort: int = SCRUTINY) -> Description:
         """A watchlist uses no more than ``STUDY`` gives."""
-        packs = self._packs_for(effort)
-        embeddings = {pack: embed(pack, self._embedder(pack), face, effort >= STUDY) for pack in packs}
-        flaws = measure_flaws(face)
-        placed = np.array([space(pack).place(embeddings[pack], flaws) for pack in packs], np.float32).ravel()
-        clarity = math.exp(-flaws @ space(self.pack).losses) if face.is_plausible else 0.0
-        return Description(placed, self.library.lookup(face), face.pose, face.height, effort, flaws, clarity)
+        flaws, spaces = measure_flaws(face), self.calibration.spaces
+        placed = [
+            space.place(embed(self._embedder(pack), face, effort >= STUDY), flaws)
+            for pack, space in zip(self._packs_for(effort), spaces, strict=False)
+        ]
+        embedding, splits = join_embeddings(placed)
+        clarity = spaces[0].clarity(flaws) if face.is_plausible else 0.0
+        likeness = self.library.lookup(face)
+        return Description(embedding, likeness, face.pose, face.height, effort, flaws, clarity, splits=splits)
 
     def compare(self, a: Description, b: Description) -> Comparison:
-        embedders = min(len(a.embedding), len(b.embedding)) // WIDTH if self.method == "fused" else 0
-        scale = scorer(self.pack, embedders)
+        embedders = min(len(a.parts), len(b.parts)) if self.method == "fused" else 0
+        scale = self.calibration.scorers[embedders]
         score = scale.score(scale.sign(a), scale.sign(b))
         return Comparison(score, score > SAME, *compare_evidence(a, b, scale.width))
 
@@ -108,10 +113,10 @@ class Recognizer:
         """The packs whose embedders a face is shown to."""
         if self.method != "fused":
             return ()
-        return EMBEDDERS[self.pack] if effort == SCRUTINY else EMBEDDERS[self.pack][:1]
+        return tuple(self._packs) if effort == SCRUTINY else (self.pack,)
 
     def _embedder(self, pack: str) -> Embedder:
         with self._loading:
             if pack not in self._embedders:
-                self._embedders[pack] = PACKS[pack].load_embedder(self._models, self._provider)
+                self._embedders[pack] = self._packs[pack].load_embedder(self._models, self._provider)
             return self._embedders[pack]

@@ -9,9 +9,9 @@ import numpy as np
 
 from doppel.lists import list_similarity, refined, shared_doppelgangers
 from doppel.scoring.agreements import Agreements
+from doppel.scoring.calibration import Calibration
 from doppel.scoring.descriptions import Description
 from doppel.scoring.pooling import pool_photos
-from doppel.scoring.scorer import scorer, space
 from doppel.scoring.signatures import Signature
 
 FALSE_ALERT_RATE = 1 / 500
@@ -58,15 +58,19 @@ class Watchlist:
 
     def __init__(
         self,
-        pack: str,
+        pack: str | Calibration,
         method: str,
         people: Mapping[str, Sequence[Description]],
         negatives: Mapping[str, Sequence[Description]] = MappingProxyType({}),
         from_cameras: Mapping[str, float] = MappingProxyType({}),
     ) -> None:
-        """``from_cameras`` gives the share of a person's photos that were cut from the site's own cameras."""
-        self.scorer = scale = scorer(pack, int(method == "fused"))
-        self.losses = space(pack).losses
+        """``pack`` is a shipped pack's name, or any recognizer's ``calibration``.
+
+        ``from_cameras`` gives the share of a person's photos that were cut from the site's own cameras.
+        """
+        calibration = Calibration(pack) if isinstance(pack, str) else pack
+        self.scorer = scale = calibration.scorers[int(method == "fused")]
+        self.losses = calibration.spaces[0].losses
         self._people = {person: scale.sign(pool_photos(photos)) for person, photos in people.items() if photos}
         self._negatives = {person: [scale.sign(face) for face in faces] for person, faces in negatives.items()}
         self.people, signatures = tuple(self._people), list(self._people.values())

@@ -5,11 +5,13 @@ from doppel.faces.pose import Pose
 from doppel.faces.quality import FLAWS
 from doppel.library.generator import PEOPLE
 from doppel.lists import REFINED
+from doppel.scoring.calibration import Calibration
 from doppel.scoring.descriptions import STUDY, Description
-from doppel.scoring.embedding import WIDTH
 from doppel.watchlist import Watchlist
 from doppeld.installation.models import open_recognizer
 from doppeld.store.database import Store
+
+WIDTH = Calibration("opencv").spaces[0].width
 
 
 class Cast:

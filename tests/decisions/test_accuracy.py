@@ -1,15 +1,14 @@
 """A fixed quick subset of the real data, of people apart from the fit. It fails when decisions get worse."""
 
 import csv
-import importlib
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from doppel.evaluation.roc import Roc
+from doppel.fitting import footage
 from doppel.photos import read_photo
 from doppel.recognizer import Recognizer
 from doppel.scoring.descriptions import GLANCE, STUDY
@@ -27,13 +26,6 @@ MOST_MISSED = {
     ("builtin", "day"): 31,
 }
 """Two more than today's figure, for other processors' rounding."""
-
-
-@pytest.fixture(scope="module")
-def footage():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(Path(__file__).parents[2] / "scripts")
-        return importlib.import_module("fit_footage")
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +58,7 @@ def decide(watchlist, looks, rate=1 / 500):
 
 
 @pytest.mark.parametrize(("pack", "condition"), MOST_MISSED)
-def test_visits(recognizers, watchlists, faces, footage, pack, condition):
+def test_visits(recognizers, watchlists, faces, pack, condition):
     recognizer, watchlist, rng = recognizers[pack], watchlists[pack], np.random.default_rng(0)
     visits = []
     for _, face in faces:

@@ -22,7 +22,7 @@ from rig import Installation
 
 ROOT = Path(__file__).resolve().parents[2]
 WEIGHTS = bytes(range(256)) * 100
-MODEL = ZooFile("maker/model", "model.onnx", hashlib.sha256(WEIGHTS).hexdigest())
+MODEL = ZooFile("model.onnx", hashlib.sha256(WEIGHTS).hexdigest(), "maker/model")
 
 
 class Hub(http.server.BaseHTTPRequestHandler):

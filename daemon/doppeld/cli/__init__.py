@@ -32,7 +32,7 @@ COMMANDS = {
     "scan": "print the events in recordings",
     "verify": "tell whether two photos show the same person",
     "library": "build or describe the reference Library",
-    "models": "list or switch model packs",
+    "models": "list or switch model packs, or add your own model",
     "evaluate": "measure recognition methods on labelled photos",
     "calibrate": "measure false alerts on your own recordings and adjust the threshold",
     "alerts": "test the alert destinations",

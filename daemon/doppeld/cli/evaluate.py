@@ -27,7 +27,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default=Path("evaluation"), metavar="DIR", help="for the report (default: evaluation)")
     add("--library", type=Path, metavar="DIR", help="try a Library of these people, without installing it")
     add("--only", type=_some_of(EXPERIMENTS), default=EXPERIMENTS, metavar="A,B", help=", ".join(EXPERIMENTS))
-    add("--methods", type=_some_of(METHODS), metavar="A,B", help=", ".join(METHODS))
+    add("--methods", metavar="A,B", help=f"{', '.join(METHODS)}, or a model that you added")
     add("-k", type=_up_to(1_000_000), help="the places that Eq. 3 counts (default: 100, at most half the Library)")
     add(
         "--pairs", type=_up_to(MAX_PAIRS), default=3000, metavar="N", help="of each kind, from a folder (default: 3000)"
@@ -42,8 +42,14 @@ def run(args: argparse.Namespace) -> None:
     if not all(importlib.util.find_spec(module) for module in ("mahotas", "matplotlib", "sklearn")):
         raise DoppelError("evaluate needs the eval extra: run pip install '.[eval]' in a clone of doppeld")
 
+    from doppel.models.added import added_names
     from doppeld.tools.evaluate import run_evaluation
 
+    if args.methods is not None:
+        try:
+            args.methods = _some_of([*METHODS, *added_names(args.home.models)])(args.methods)
+        except argparse.ArgumentTypeError as error:
+            raise DoppelError(f"--methods: {error}") from None
     run_evaluation(args)
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from doppel.errors import DoppelError
-from doppel.models.packs import PACKS
+from doppel.models.packs import find_pack
 from doppel.models.zoo import ZooFile
 from doppeld.home import replace_file
 
@@ -15,10 +15,12 @@ MAX_BYTES = 50_000_000
 
 def fetch_pack(pack: str, folder: Path) -> None:
     """Copy its files from ``$DOPPELD_MODELS_DIR`` if that is set, else download them. Sound files are kept."""
-    for file in PACKS[pack].files:
+    for file in find_pack(pack, folder).files:
         try:
             file.read(folder)
         except DoppelError:
+            if not isinstance(file, ZooFile):
+                raise
             local = os.environ.get("DOPPELD_MODELS_DIR")
             replace_file(folder / file.name, file.read(Path(local)) if local else _download(file))
 

@@ -270,7 +270,7 @@ class Enroller:
         recognizer = self._recognizer
         stored = photos.encoded_descriptions(self._store, person_id, recognizer.fingerprint, _COMPARED_PHOTOS)
         own = [codec.decode(encoded, Description) for id, encoded in stored.items() if id != without]
-        return Watchlist(recognizer.pack, recognizer.method, {person_id: own} if own else {})
+        return Watchlist(recognizer.calibration, recognizer.method, {person_id: own} if own else {})
 
 
 class ResemblanceError(ConflictError):

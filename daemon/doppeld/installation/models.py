@@ -9,7 +9,8 @@ from pathlib import Path
 
 from doppel.errors import DoppelError
 from doppel.library import Library
-from doppel.models.packs import PACKS
+from doppel.models.packs import find_pack
+from doppel.models.zoo import ZooFile
 from doppel.recognizer import Recognizer
 from doppel.scoring.descriptions import STUDY, Description
 from doppel.watchlist import Watchlist
@@ -48,11 +49,13 @@ def open_recognizer(store: Store, method: str = "fused", provider: str = "cpu") 
 
 
 def check_models(home: Home, pack: str) -> None:
-    for file in PACKS[pack].files:
+    for file in find_pack(pack, home.models).files:
         try:
             file.read(home.models)
         except DoppelError as error:
-            raise DoppelError(f"{error}; `doppeld init` fetches it again, and keeps all else") from None
+            if isinstance(file, ZooFile):
+                raise DoppelError(f"{error}; `doppeld init` fetches it again, and keeps all else") from None
+            raise DoppelError(f"{error}; put it back, or `doppeld models use` another pack") from None
 
 
 def open_library(home: Home, name: str) -> Library:
@@ -65,7 +68,7 @@ def open_library(home: Home, name: str) -> Library:
 @contextlib.contextmanager
 def new_library(store: Store, pack: str, progress: Progress = lambda: None) -> Iterator[Path]:
     """Yields a path to write a Library to, and then takes that Library into use."""
-    with _changing(store.home):
+    with changing(store.home):
         draft = store.home.libraries / "draft"
         try:
             yield draft
@@ -77,12 +80,13 @@ def new_library(store: Store, pack: str, progress: Progress = lambda: None) -> I
 
 
 def use_pack(store: Store, pack: str, progress: Progress = lambda: None) -> None:
-    with _changing(store.home):
+    with changing(store.home):
+        check_models(store.home, pack)
         _switch(store, pack, choice(store)[1], progress)
 
 
-def _changing(home: Home) -> contextlib.AbstractContextManager[None]:
-    return home.exclusive("change", "the models or the Library are already being changed")
+def changing(home: Home, keep_waiting: bool = False) -> contextlib.AbstractContextManager[None]:
+    return home.exclusive("change", "the models or the Library are already being changed", lambda: keep_waiting)
 
 
 def _switch(store: Store, pack: str, library: str, progress: Progress) -> None:
@@ -119,6 +123,7 @@ def load_watchlist(store: Store, recognizer: Recognizer) -> Watchlist:
         else Recognizer(recognizer.pack, recognizer.library, store.home.models)
     )
     _describe_missing(store, fused, lambda: None)
+    descriptions.drop_superseded(store, fused.fingerprint)
     people: dict[str, list[Description]] = defaultdict(list)
     negatives: dict[str, list[Description]] = defaultdict(list)
     from_cameras: Counter[str] = Counter()
@@ -126,4 +131,4 @@ def load_watchlist(store: Store, recognizer: Recognizer) -> Watchlist:
         (negatives if is_correction else people)[person].append(codec.decode(description, Description))
         from_cameras[person] += from_camera and not is_correction
     shares = {person: from_cameras[person] / len(photos) for person, photos in people.items()}
-    return Watchlist(recognizer.pack, recognizer.method, people, negatives, shares)
+    return Watchlist(recognizer.calibration, recognizer.method, people, negatives, shares)

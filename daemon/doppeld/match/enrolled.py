@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from doppel.errors import DoppelError
 from doppel.recognizer import Recognizer
+from doppel.scoring.descriptions import METHODS
 from doppel.watchlist import Watchlist
 from doppeld.events import NamedPerson
 from doppeld.installation.models import check_models, choice, load_watchlist, open_library
@@ -21,16 +22,21 @@ POLL_INTERVAL = 0.2
 
 
 def read_adjustment(store: Store, method: str) -> float:
-    return float(store.setting(_adjustment_name(store, method)) or 0)
+    return float(store.setting(_adjustment_name(choice(store)[0], method)) or 0)
 
 
 def write_adjustment(store: Store, method: str, adjustment: float) -> None:
-    store.set_setting(_adjustment_name(store, method), str(adjustment))
+    store.set_setting(_adjustment_name(choice(store)[0], method), str(adjustment))
 
 
-def _adjustment_name(store: Store, method: str) -> str:
+def reset_adjustments(store: Store, pack: str) -> None:
+    for method in METHODS:
+        store.set_setting(_adjustment_name(pack, method), "0")
+
+
+def _adjustment_name(pack: str, method: str) -> str:
     """What suits one pack or method says nothing of another."""
-    return f"adjustment:{choice(store)[0]}:{method}"
+    return f"adjustment:{pack}:{method}"
 
 
 @dataclass(frozen=True, eq=False)

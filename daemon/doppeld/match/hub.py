@@ -9,7 +9,9 @@ from typing import NamedTuple, TypeAlias
 
 import zmq
 
-from doppel.models.packs import PACKS
+from doppel.errors import DoppelError
+from doppel.models.added import spec_path
+from doppel.models.packs import find_pack
 from doppel.scoring.descriptions import Description
 from doppel.visits.decisions import CropRequest
 from doppeld.home import Home
@@ -176,7 +178,9 @@ class Hub:
 
     def _send_chunk(self, peer: bytes, wanted: wire.Fetch) -> None:
         offered = [self._home.library(self._models.library)]
-        offered += [self._home.models / file.name for file in PACKS[self._models.pack].files]
+        pack, models = self._models.pack, self._home.models
+        with contextlib.suppress(DoppelError):  # it may just have been removed
+            offered += [spec_path(pack, models), *(models / file.name for file in find_pack(pack, models).files)]
         for path in offered:
             if path.name == wanted.file:
                 with contextlib.suppress(OSError), path.open("rb") as file:  # it may just have been replaced

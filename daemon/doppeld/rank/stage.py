@@ -28,13 +28,13 @@ def serve(home: Home, endpoint: Endpoint, lifecycle: Lifecycle) -> None:
     credit = REMOTE_CREDIT if endpoint.key else 1
     models: wire.Models | None = None
     recognizer: Recognizer | None = None
-    hello_due, failures = 0.0, 0
+    hello_due, failures, fingerprint = 0.0, 0, ""
     while lifecycle.running():
         if time.monotonic() >= hello_due:
             hello_due = time.monotonic() + wire.HELLO_INTERVAL
-            link.send(wire.Hello("rank", "", models, recognizer.fingerprint if recognizer else "", credit))
+            link.send(wire.Hello("rank", "", models, fingerprint, credit))
         for message in link.receive(0.2):
-            if isinstance(message, wire.Setup) and message.models != models:
+            if isinstance(message, wire.Setup) and (message.models, message.fingerprint) != (models, fingerprint):
                 with lifecycle.loading():
                     fetch_missing(link, home, lifecycle, message.models.pack, message.models.library)
                     recognizer = _load(home, message.models)
@@ -43,14 +43,14 @@ def serve(home: Home, endpoint: Endpoint, lifecycle: Lifecycle) -> None:
                             f"this worker describes faces as {recognizer.fingerprint}, but the matcher as "
                             f"{message.fingerprint}: run the same release of doppeld on both"
                         )
-                models, hello_due = message.models, 0.0
+                models, fingerprint, hello_due = message.models, message.fingerprint, 0.0
             elif isinstance(message, wire.Job) and recognizer:
                 started = time.monotonic()
                 description = _describe(recognizer, message)
                 failures = 0 if description else failures + 1
                 if failures >= MAX_FAILURES:
                     raise DoppelError(f"this worker has failed on {failures} crops in a row")
-                link.send(wire.Observation(message.id, recognizer.fingerprint, description, time.monotonic() - started))
+                link.send(wire.Observation(message.id, fingerprint, description, time.monotonic() - started))
             if not lifecycle.running():
                 return
 

@@ -39,6 +39,14 @@ def keep_only(store: Store, fingerprint: str) -> None:
         db.execute("DELETE FROM descriptions WHERE fingerprint != ?", (fingerprint,))
 
 
+def drop_superseded(store: Store, fingerprint: str) -> None:
+    """Those of the same pack and Library from another release. Any others belong to a switch that is under way."""
+    superseded = "fingerprint != ?1 AND substr(fingerprint, instr(fingerprint, ':')) = substr(?1, instr(?1, ':'))"
+    if store.db.execute(f"SELECT 1 FROM descriptions WHERE {superseded} LIMIT 1", (fingerprint,)).fetchall():
+        with store.write() as db:
+            db.execute(f"DELETE FROM descriptions WHERE {superseded}", (fingerprint,))
+
+
 def in_force(store: Store, fingerprint: str) -> Iterator[Described]:
     """Of every photo and correction that has not expired, oldest first."""
     rows = store.db.execute(

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from doppel.faces.detections import Detector
-from doppel.models.packs import PACKS
+from doppel.models.packs import find_pack
 from doppel.models.runtime import CPU
 from doppeld.store.bystanders import find_bystanders
 from doppeld.store.database import Store
@@ -41,4 +41,4 @@ def _screen(store: Store, face_id: int) -> bool:
 
 @functools.lru_cache(1)
 def _detector(pack: str, models: Path) -> Detector:
-    return PACKS[pack].load_detector(models, CPU)
+    return find_pack(pack, models).load_detector(models, CPU)

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from doppel.errors import DoppelError
 from doppel.library import Library
-from doppel.models.packs import PACKS
+from doppel.models.packs import find_pack
 from doppeld.config.reading import read_config
 from doppeld.home import Home
 from doppeld.store import ledger
@@ -16,10 +16,10 @@ def check_soundness(store: Store, files: Home) -> None:
     if damage := store.damage(thorough=True):
         raise DoppelError(f"the database is damaged: {damage}")
     pack, library = store.setting("pack"), store.setting("library")
-    if pack not in PACKS or not library:
+    if not pack or not library:
         raise DoppelError("the database names no models or no Library")
     Library.open(files.library(library))
-    for model in PACKS[pack].files:
+    for model in find_pack(pack, files.models).files:
         model.read(files.models)
     ledger.read(files)
     _check_settings(files)

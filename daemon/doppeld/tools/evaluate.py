@@ -18,7 +18,7 @@ from doppel.evaluation.trial import EvaluationPlan, Result
 from doppel.finder import FaceFinder
 from doppel.library import Library
 from doppel.library.building import build_library
-from doppel.models.packs import PACKS
+from doppel.models.packs import find_pack, pack_names
 from doppel.recognizer import Recognizer
 from doppeld.home import publish, replace_file
 from doppeld.installation.models import choice, open_library
@@ -49,7 +49,7 @@ def run_evaluation(args: argparse.Namespace) -> None:
     with contextlib.closing(FeatureCache(folder, lambda name: FaceFinder(name, models[name]))) as cache:
         if sources:
             for dataset in datasets:
-                doubles |= suspected_doubles(cache, networks.get("opencv", networks[pack]), sources, dataset)
+                doubles |= suspected_doubles(cache, networks.get("opencv", networks["builtin"]), sources, dataset)
             for one, other in doubles.items():
                 remark(f"{one} is left out of the Library: the face seems to be that of {other}, who is tested.")
             library = _build(sources, pack, models[pack], folder, doubles)
@@ -73,7 +73,8 @@ def _packs_at_hand(args: argparse.Namespace, installed: str) -> dict[str, Path]:
     """The folder of each pack's files. Nothing is downloaded."""
     folders = [args.home.models, *map(Path, filter(None, [os.environ.get("DOPPELD_MODELS_DIR")]))]
     found = {}
-    for name, pack in PACKS.items():
+    for name in pack_names(args.home.models):
+        pack = find_pack(name, args.home.models)
         complete = [folder for folder in folders if all((folder / file.name).is_file() for file in pack.files)]
         if complete or name == installed:
             found[name] = (complete or folders)[0]

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from doppel.errors import DoppelError
-from doppel.models.packs import PACKS
-from doppel.models.zoo import ZooFile
+from doppel.models.added import ModelSpec, spec_path
+from doppel.models.packs import PACKS, find_pack
+from doppel.models.zoo import ModelFile
 from doppeld.home import Home, publish
 from doppeld.processes.lifecycle import Lifecycle
 from doppeld.transport import wire
@@ -26,16 +27,18 @@ def fetch_missing(link: Link, home: Home, lifecycle: Lifecycle, pack: str, libra
     """Files that are absent or damaged. A local stage shares the matcher's home, and fetches nothing."""
     if not link.is_remote:
         return
-    if pack not in PACKS:
-        raise DoppelError(f"the matcher uses the {pack} models, which this release lacks: run the same one on both")
+    # The stages of one host share a home: the first fetches, and the others find the file there.
+    alone = partial(home.exclusive, "fetch", "stopped while waiting for a file", keep_waiting=lifecycle.running)
+    if pack not in PACKS:  # the name may stand for another model than it did last time
+        with alone():
+            _replace(link, lifecycle, spec_path(pack, home.models), ModelSpec.read)
     checks: dict[Path, Callable[[Path], object]] = {
-        home.models / file.name: partial(_check_model, file) for file in PACKS[pack].files
+        home.models / file.name: partial(_check_model, file) for file in find_pack(pack, home.models).files
     }
     if library:
         checks[home.libraries / home.library(library).name] = partial(_check_library, library)
     for path, check in checks.items():
-        # The stages of one host share a home: the first fetches, and the others find the file there.
-        with home.exclusive("fetch", "stopped while waiting for a file", keep_waiting=lifecycle.running):
+        with alone():
             try:
                 check(path)
             except (DoppelError, OSError):
@@ -46,7 +49,7 @@ def fetch_missing(link: Link, home: Home, lifecycle: Lifecycle, pack: str, libra
             old.unlink(missing_ok=True)
 
 
-def _check_model(file: ZooFile, path: Path) -> None:
+def _check_model(file: ModelFile, path: Path) -> None:
     file.check(path.read_bytes(), f"the matcher's {file.name}")
 
 

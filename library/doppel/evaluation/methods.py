@@ -13,14 +13,13 @@ from doppel.faces.face import Face
 from doppel.library.ssim import ssim
 from doppel.library.views import chip
 from doppel.lists import rank_agreement
-from doppel.models.packs import PACKS
+from doppel.models.packs import find_pack
 from doppel.models.runtime import CPU
 from doppel.recognizer import Recognizer
 from doppel.scoring.descriptions import Description
 from doppel.scoring.embedding import embed
 
 CLASSICAL, LISTS, FUSED = "classical", "lists", "fused"
-_NETWORKS = {"opencv": "SFace", "builtin": "dlib ResNet"}
 
 
 @dataclass(frozen=True)
@@ -89,8 +88,9 @@ def product_method(recognizer: Recognizer) -> Method:
 
 def network(pack: str, finder: str, models: Path) -> Feature:
     """A pack's embedding as it leaves the network, with no Library or calibration in it."""
-    load = cache(lambda: PACKS[pack].load_embedder(models, CPU))
-    return Feature(_NETWORKS[pack], finder, lambda face: embed(pack, load(), face, False), pack)
+    found = find_pack(pack, models)
+    load = cache(lambda: found.load_embedder(models, CPU))
+    return Feature(found.embedder_title, finder, lambda face: embed(load(), face, False), pack)
 
 
 def network_method(embedding: Feature) -> Method:

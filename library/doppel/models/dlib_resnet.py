@@ -8,6 +8,7 @@ import numpy as np
 
 from doppel.arrays import Floats, Image
 from doppel.models.cache import built_once
+from doppel.models.embedder import Framing
 from doppel.models.runtime import OnnxNetwork, bundled_file
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ BLOCKS += [(256, True)] + [(256, False)] * 2 + [(256, True)]
 class DlibResNet:
     side = 150
     template = np.array([[47.7, 47.1], [100.3, 47.1], [74.0, 77.0], [51.0, 103.0], [97.0, 103.0]], np.float32)
-    """Where it expects the eyes, the nose and the mouth's corners."""
+    framings = Framing(1.04), Framing(1.12), Framing(1.12)
+    gains_from_a_poor_view = False
 
     def __init__(self, provider: str) -> None:
         file = bundled_file("face_recognition_models", "models/dlib_face_recognition_resnet_model_v1.dat")

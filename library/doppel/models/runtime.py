@@ -35,15 +35,16 @@ class OnnxNetwork:
             raise missing
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # its errors are raised, and need not be printed too
+        options.add_session_config_entry("session.load_model_format", "ONNX")
         options.enable_mem_pattern = False  # it keeps a plan for each input size, without limit
         self._session = onnxruntime.InferenceSession(model, options, [PROVIDERS[provider]], enable_fallback=False)
         if PROVIDERS[provider] not in self._session.get_providers():
             raise missing
-        self._input = self._session.get_inputs()[0].name
+        self.inputs = self._session.get_inputs()
 
     def __call__(self, batch: Floats) -> list[Floats]:
-        outputs: list[Floats] = self._session.run(None, {self._input: batch})
+        outputs: list[Floats] = self._session.run(None, {self.inputs[0].name: batch})
         return outputs
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from doppel.arrays import Floats, Image
 from doppel.models.cache import built_once
+from doppel.models.embedder import Framing
 from doppel.models.runtime import CPU, OnnxNetwork
 from doppel.models.zoo import SFACE
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 class SFace:
     side = 112
     template = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]], np.float32)
-    """Where it expects the eyes, the nose and the mouth's corners."""
+    framings = Framing(), Framing(1.0, 4, 0.3), Framing(0.92, 8, 0.5)
+    gains_from_a_poor_view = True
 
     def __init__(self, models: Path, provider: str) -> None:
         def build() -> "onnx.ModelProto":

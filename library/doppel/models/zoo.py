@@ -1,4 +1,4 @@
-"""The two files from OpenCV's model zoo, and how to make them runnable."""
+"""Files pinned by their hash, the two from OpenCV's model zoo, and how to make them runnable."""
 
 import hashlib
 from dataclasses import dataclass
@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class ZooFile:
-    repository: str
+class ModelFile:
     name: str
     sha256: str
 
@@ -30,6 +29,11 @@ class ZooFile:
             return self.check(path.read_bytes(), path)
         except OSError as error:
             raise DoppelError(f"cannot read {path}: {error.strerror}") from None
+
+
+@dataclass(frozen=True)
+class ZooFile(ModelFile):
+    repository: str
 
     def load(self, folder: Path) -> "onnx.ModelProto":
         """The network with plain float weights, accepting any input size.
@@ -62,12 +66,12 @@ class ZooFile:
 
 
 YUNET = ZooFile(
-    "opencv/face_detection_yunet",
     "face_detection_yunet_2023mar_int8bq.onnx",
     "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
+    "opencv/face_detection_yunet",
 )
 SFACE = ZooFile(
-    "opencv/face_recognition_sface",
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    "opencv/face_recognition_sface",
 )

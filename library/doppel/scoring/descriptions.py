@@ -1,6 +1,10 @@
 """What is kept of one look at a face, or of several pooled: numbers, and no pixels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
 
 from doppel.arrays import Floats
 from doppel.faces.pose import Pose
@@ -28,3 +32,16 @@ class Description:
     clarity: float
     """From 0 to 1: the share of a perfect photo's resemblance to the person that such a look keeps."""
     looks: int = 1
+    splits: tuple[int, ...] = ()
+    """Where in ``embedding`` each embedder after the first begins."""
+
+    @property
+    def parts(self) -> list[slice]:
+        """Of ``embedding``, one for each embedder."""
+        edges = (0, *self.splits, len(self.embedding))
+        return [slice(start, end) for start, end in pairwise(edges) if end]
+
+
+def join_embeddings(placed: Sequence[Floats]) -> tuple[Floats, tuple[int, ...]]:
+    """The ``embedding`` and ``splits`` of a description."""
+    return np.concatenate([[], *placed], dtype=np.float32), tuple(accumulate(map(len, placed[:-1])))

@@ -1,5 +1,6 @@
 """Show a face to an embedder, and bring its answer into the space where faces are compared."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -8,41 +9,20 @@ import numpy as np
 from doppel.arrays import Floats, Image
 from doppel.faces.alignment import align
 from doppel.faces.face import Face
-from doppel.models.packs import Embedder
-
-WIDTH = 128
-"""Of each embedder's answer."""
-EMBEDDERS = {"opencv": ("opencv", "builtin"), "builtin": ("builtin",)}
-"""The packs whose embedders each pack uses: the first for every face, the rest only under scrutiny."""
+from doppel.models.embedder import Embedder, Framing
 
 _NEIGHBOURS = 8
-_GAINS_FROM_A_POOR_VIEW = {"opencv"}
 _POOR_BLUR, _POOR_LIGHT = 0.02, 0.7
 """As shares of the chip's side and of its brightness: about what is left of a face 35 px high at dusk."""
 
 
-class _Framing(NamedTuple):
-    zoom: float = 1.0
-    tilt: float = 0.0
-    """Degrees by which the template leans, for a face that looks to the right."""
-    detector: float = 0.0
-    """The share of the detector's five points, the rest being the mesh's."""
-
-
-# How each embedder reads best: a frontal face, a profile, and a profile's mirror image.
-_FRAMINGS = {
-    "opencv": (_Framing(), _Framing(1.0, 4, 0.3), _Framing(0.92, 8, 0.5)),
-    "builtin": (_Framing(1.04), _Framing(1.12), _Framing(1.12)),
-}
-
-
-def embed(pack: str, embedder: Embedder, face: Face, thorough: bool) -> Floats:
+def embed(embedder: Embedder, face: Face, thorough: bool) -> Floats:
     """Of unit length. A ``thorough`` one adds the mirror image, and the face as a poor camera would show it."""
-    frontal, profile, mirrored = _FRAMINGS[pack]
+    frontal, profile, mirrored = embedder.framings
     chips = [_chip(embedder, face, frontal, profile)]
     if thorough:
         chips.append(_chip(embedder, face, frontal, mirrored)[:, ::-1])
-        if pack in _GAINS_FROM_A_POOR_VIEW:
+        if embedder.gains_from_a_poor_view:
             chips.append(_poor_view(chips[0]))
     embedding: Floats = np.sum([embedder.embed(chip[None])[0] for chip in chips], 0)
     return embedding / float(np.linalg.norm(embedding))
@@ -54,7 +34,7 @@ def _poor_view(chip: Image) -> Image:
     return cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=_POOR_LIGHT), cv2.COLOR_GRAY2RGB)
 
 
-def _chip(embedder: Embedder, face: Face, frontal: _Framing, profile: _Framing) -> Image:
+def _chip(embedder: Embedder, face: Face, frontal: Framing, profile: Framing) -> Image:
     turn = min(max((abs(face.pose.yaw) - 25) / 35, 0), 1)
     zoom, tilt, share = (near + turn * (far - near) for near, far in zip(frontal, profile, strict=True))
     if face.presence < 0:  # the mesh has slipped
@@ -78,10 +58,17 @@ class Space(NamedTuple):
     cohort_lengths: Floats
     """Half of each one's squared length."""
 
+    @property
+    def width(self) -> int:
+        return len(self.whitening)
+
     def place(self, embedding: Floats, flaws: Floats) -> Floats:
         """Poor looks at different people resemble each other, so what their flaws explain is taken out."""
         placed: Floats = (embedding - self.centres[0] - flaws @ self.centres[1:]) @ self.whitening
         return placed
+
+    def clarity(self, flaws: Floats) -> float:
+        return math.exp(-flaws @ self.losses)
 
     def crowding(self, placed: Floats) -> float:
         """How near its nearest strangers are. An embedder packs some kinds of face much closer than others."""

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from doppel.scoring.descriptions import Description
-from doppel.scoring.embedding import WIDTH
 
 _PREFERENCE = 7
 """The power of its clarity by which a crop counts. Misses hardly change from 4 to 10, and rise outside that."""
@@ -25,12 +24,12 @@ def pool_photos(photos: Sequence[Description]) -> Description:
 def _blend(looks: Sequence[Description], weights: list[float]) -> Description:
     if len(looks) == 1:
         return looks[0]
-    total, width = sum(weights), min(len(look.embedding) for look in looks)
+    total, narrowest = sum(weights), min(looks, key=lambda look: len(look.embedding))
     shares = np.array([weight / total for weight in weights], np.float32)
-    embeddings = np.array([look.embedding[:width] for look in looks])
+    embeddings = np.array([look.embedding[: len(narrowest.embedding)] for look in looks])
     embedding = shares @ embeddings
-    for start in range(0, width, WIDTH):  # a mean is shorter than its parts, which would lower all its scores
-        part, parts = embedding[start : start + WIDTH], embeddings[:, start : start + WIDTH]
+    for place in narrowest.parts:  # a mean is shorter than its parts, which would lower all its scores
+        part, parts = embedding[place], embeddings[:, place]
         part *= math.sqrt(shares @ np.vecdot(parts, parts) / (part @ part + 1e-12))
     best = looks[weights.index(max(weights))]
     return Description(
@@ -42,4 +41,5 @@ def _blend(looks: Sequence[Description], weights: list[float]) -> Description:
         shares @ np.array([look.flaws for look in looks]),
         sum(weight * look.clarity for weight, look in zip(weights, looks, strict=True)) / total,
         len(looks),
+        narrowest.splits,
     )

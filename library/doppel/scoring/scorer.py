@@ -1,21 +1,17 @@
 """The fused score of two descriptions.
 
 A score is minus the decimal logarithm of the chance that a stranger, seen as well, resembles the person as
-much: 5 means one stranger in 100,000. ``scripts/fit_scores.py`` fits every number used here.
+much: 5 means one stranger in 100,000. ``doppel.fitting`` fits every number used here.
 """
 
-import zlib
 from bisect import bisect
-from functools import cache
-from importlib.resources import files
-from io import BytesIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from doppel.arrays import Floats
 from doppel.scoring.descriptions import Description
-from doppel.scoring.embedding import EMBEDDERS, WIDTH, Space
+from doppel.scoring.embedding import Space
 from doppel.scoring.signatures import Signature
 
 
@@ -40,7 +36,8 @@ def chance_agreement(library_size: int) -> float:
     return 1 + 4 / library_size
 
 
-def list_agreements(similarity: float, rank_agreement: float, library_size: int) -> tuple[float, float]:
+def list_agreements(similarity: Any, rank_agreement: Any, library_size: int) -> tuple[Any, Any]:
+    """Of two numbers, or two arrays."""
     chance = chance_agreement(library_size)
     return np.arctanh(0.98 * similarity) / chance, rank_agreement / chance
 
@@ -49,8 +46,9 @@ class Scorer:
     """For one choice of embedders, perhaps none."""
 
     def __init__(self, spaces: list[Space], weights: Weights) -> None:
-        self.spaces, self.width, self.doubtful = spaces, WIDTH * len(spaces), weights.doubtful.item()
-        self.emphasis = np.concatenate([weights.embeddings.repeat(WIDTH), weights.shared_flaws])
+        widths = np.array([space.width for space in spaces], int)
+        self.spaces, self.width, self.doubtful = spaces, int(widths.sum()), weights.doubtful.item()
+        self.emphasis = np.concatenate([weights.embeddings.repeat(widths), weights.shared_flaws])
         self._traits = weights.traits.tolist()
         self._list_weights = weights.lists.tolist()
         self._resemblances, self._scores = weights.tail.tolist()
@@ -59,8 +57,8 @@ class Scorer:
     def traits(spaces: list[Space], face: Description) -> list[float]:
         """What makes one face resemble everybody more, or less."""
         found = []
-        for number, space in enumerate(spaces):
-            part = face.embedding[number * WIDTH : (number + 1) * WIDTH]
+        for space, place in zip(spaces, face.parts, strict=False):
+            part = face.embedding[place]
             found += [float(part @ part), space.crowding(part)]
         return [*found, *face.flaws.tolist(), 1 - 1 / face.looks]
 
@@ -83,29 +81,3 @@ class Scorer:
         at = min(bisect(known, resemblance), len(known) - 1)
         slope = (scores[at] - scores[at - 1]) / (known[at] - known[at - 1])
         return scores[at] + slope * (resemblance - known[at])  # type: ignore[no-any-return]
-
-
-@cache
-def _fitted() -> tuple[dict[str, Floats], str]:
-    content = files("doppel").joinpath("data/scores.npz").read_bytes()
-    arrays = {name: array.astype(np.float32) for name, array in np.load(BytesIO(content)).items()}
-    spaces = b"".join(array.tobytes() for name, array in sorted(arrays.items()) if name.startswith("space/"))
-    return arrays, f"{zlib.crc32(spaces):08x}"
-
-
-def fit_checksum() -> str:
-    """Of the fitted numbers that go into a description."""
-    return _fitted()[1]
-
-
-@cache
-def space(pack: str) -> Space:
-    return Space(*(_fitted()[0][f"space/{pack}/{field}"] for field in Space._fields))
-
-
-@cache
-def scorer(pack: str, embedders: int) -> Scorer:
-    """The one that uses that many of the pack's embedders."""
-    packs = EMBEDDERS[pack][:embedders]
-    weights = Weights(*(_fitted()[0][f"weights/{'+'.join(packs)}/{field}"] for field in Weights._fields))
-    return Scorer([space(name) for name in packs], weights)

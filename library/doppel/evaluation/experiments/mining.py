@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from doppel.arrays import Floats, Integers
 from doppel.evaluation.methods import Feature, classical_methods, network_method
 from doppel.evaluation.trial import EvaluationPlan
-from doppel.scoring.embedding import EMBEDDERS
+from doppel.models.packs import PACKS
 
 _ROWS_AT_ONCE = 500
 
@@ -29,7 +29,7 @@ def miners(setup: EvaluationPlan) -> list[Miner]:
     found = []
     for network in setup.networks:
         own = network.depends_on
-        users = tuple(pack for pack, embedders in EMBEDDERS.items() if own in embedders)
+        users = (*(name for name, pack in PACKS.items() if own in pack.scrutiny), own)
         found.append(Miner(network, (own, network_method(network).name), users))
     return [*found, Miner(gabor.feature, (gabor.name,), ())]
 

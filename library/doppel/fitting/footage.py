@@ -6,16 +6,18 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
-from fit_alterations import ALTERATIONS, masked, sunglasses
 
-from doppel.faces.face import CROP_MARGIN
+from doppel.arrays import Image
+from doppel.faces.face import CROP_MARGIN, Face
+from doppel.finder import FaceFinder
+from doppel.fitting.alterations import ALTERATIONS, masked, sunglasses
 
 CONDITIONS = {"day": 0.5, "night": 0.27, "blurred": 0.1, "masked": 0.07, "sunglasses": 0.06}
 GROWTH = (0.6, 0.8, 1.0)
 """The face's size at each look, as a share of its last."""
 
 
-def through_h264(frames, quantiser):
+def through_h264(frames: list[Image], quantiser: int) -> list[Image]:
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
     encoder.height, encoder.width = frames[0].shape[:2]
     encoder.pix_fmt, encoder.time_base, encoder.thread_count, decoder.thread_count = "yuv420p", Fraction(1, 10), 1, 1
@@ -25,7 +27,7 @@ def through_h264(frames, quantiser):
     return [frame.to_ndarray(format="rgb24") for packet in [*packets, None] for frame in decoder.decode(packet)]
 
 
-def film(face, condition, rng):
+def film(face: Face, condition: str, rng: np.random.Generator) -> list[Image]:
     """Frames in which the face nears a camera, under one of ``CONDITIONS``."""
     worn = {"masked": masked, "sunglasses": sunglasses}.get(condition)
     crop = worn(face, rng) if worn else face.crop
@@ -46,10 +48,10 @@ def film(face, condition, rng):
         frame = cv2.GaussianBlur(cv2.warpAffine(small, move, (side, side)), (0, 0), blur * rng.uniform(0.25, 1))
         frame = np.clip(frame * gain + rng.normal(0, noise, frame.shape), 0, 255).astype(np.uint8)
         frames.append(frame if frame.ndim == 3 else np.dstack([frame] * 3))
-    return through_h264(frames, rng.integers(22, 33))
+    return through_h264(frames, int(rng.integers(22, 33)))
 
 
-def find_filmed(finder, frame):
+def find_filmed(finder: FaceFinder, frame: Image) -> Face | None:
     """The face in one of ``film``'s frames, if the detector still finds it."""
     found = finder.detector.detect(frame)
     middle = len(frame) / 2
@@ -57,7 +59,7 @@ def find_filmed(finder, frame):
     return finder.measure(frame, near[0]) if near else None
 
 
-def filmed_faces(finder, face, name, share):
+def filmed_faces(finder: FaceFinder, face: Face, name: str, share: float) -> tuple[str, list[Face]]:
     """A condition, and the looks of a visit made from the face; none, but for that ``share`` of all names."""
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     condition = str(rng.choice(list(CONDITIONS), p=list(CONDITIONS.values())))
@@ -65,9 +67,9 @@ def filmed_faces(finder, face, name, share):
     return condition, [found for frame in frames if (found := find_filmed(finder, frame))]
 
 
-def altered_face(finder, face, name, share):
+def altered_face(finder: FaceFinder, face: Face, name: str, share: float) -> tuple[str, list[Face]]:
     """A condition, and the photo's face as found again after one of ``ALTERATIONS``, for that ``share`` of names."""
     rng = np.random.default_rng(zlib.crc32(f"altered {name}".encode()))
-    alter = rng.choice(list(ALTERATIONS), p=list(ALTERATIONS.values()))
+    alter = list(ALTERATIONS)[rng.choice(len(ALTERATIONS), p=list(ALTERATIONS.values()))]
     found = finder.central_face(alter(face, rng)) if rng.random() < share else None
     return f"still {alter.__name__}", [found] if found else []
