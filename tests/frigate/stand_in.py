@@ -67,6 +67,8 @@ class Frigate(contextlib.AbstractContextManager):
         self.written, self.logins, self.requests = [], 0, 0
         self.answering = threading.Event()
         self.answering.set()
+        self.is_unrouted = False
+        """As when a reverse proxy answers for a container that has stopped."""
         self._server, self._tracked = None, {}
 
     def start(self):
@@ -123,6 +125,8 @@ class Frigate(contextlib.AbstractContextManager):
     def answer(self, method, path, headers, body):
         self.requests += 1
         self.answering.wait()
+        if self.is_unrouted:
+            return 404, "404 page not found", {}
         if (method, path) == ("POST", "/api/login"):
             password, role = USERS.get(body["user"], (None, None))
             if body["password"] != password:

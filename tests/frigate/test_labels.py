@@ -101,7 +101,10 @@ def test_a_label_follows_ratings_renaming_and_erasure(serve, frigate, installati
     console.operator.patch(f"/api/people/{person.id}", json={"name": "É" * 150}).raise_for_status()
     console.operator.put(f"/api/events/{entered}/rating", json={"rating": 5}).raise_for_status()
     expect("É" * 100, "É" * 100)
+    frigate.is_unrouted = True
     console.operator.delete(f"/api/events/{second}").raise_for_status()
+    wait_for(lambda: "404" in labeller.problem, "the label to be held")
+    frigate.is_unrouted = False
     expect("É" * 100, None)
 
     frigate.stop()

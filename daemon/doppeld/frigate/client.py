@@ -51,8 +51,10 @@ class FrigateClient(WebClient):
     def set_sub_label(self, frigate_id: str, name: str) -> None:
         """An empty name clears it. An event that Frigate no longer has needs nothing."""
         body = msgspec.json.encode({"subLabel": name[:LONGEST_LABEL]})
-        response = self._call("POST", f"/api/events/{frigate_id}/sub_label", body).response
-        if not response.is_success and response.status_code != HTTPStatus.NOT_FOUND:
+        response, content = self._call("POST", f"/api/events/{frigate_id}/sub_label", body)
+        # A reverse proxy may answer 404 too while Frigate is down, but not in Frigate's words.
+        is_gone = response.status_code == HTTPStatus.NOT_FOUND and b'"success"' in content
+        if not (response.is_success or is_gone):
             raise failure(response)
 
     def _get(self, path: str, shape: type[_Shape]) -> _Shape:
