@@ -98,7 +98,7 @@ def test_a_narrow_pass_must_hold_for_a_moment(cast, then, people):
     narrow = replace(cast.scoring(watchlist, "ann", watchlist.threshold() + 0.5), clarity=0.55)
     less_alike = replace(narrow, embedding=narrow.embedding - 0.3 * cast.look("ann", 1).embedding, clarity=0.9)
     visits = Visits(watchlist)
-    assert visits.observe(1, 0, HERE, narrow) == [] and visits.crop_request(1).interval == 0
+    assert visits.observe(1, 0, HERE, narrow) == [] and visits.crop_request(1).interval < 0.5
     later = {"the same": [narrow], "nothing": [], "less alike": [less_alike]}[then]
     decisions = [each for look in later for each in visits.observe(1, 0.2, HERE, look)] + visits.advance(1)
     assert [each.person for each in decisions] == people

@@ -15,8 +15,8 @@ FULL_DETAIL = 112
 NOVELTY = 1.2
 """What a pose not yet sent is worth, as a factor on quality."""
 NEW_TURN = 0.1
-FRESHNESS = 0.7
-"""What is left of a held crop's worth after a second. An old one would hide that the track has a new face."""
+FRESH_FOR, HALF_LIFE = 0.5, 1.0
+"""Seconds, after which a held crop loses its worth. An old one would hide that the track has a new face."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class Chooser:
 
 
 def _freshness(held: CandidateCrop, newer: CandidateCrop) -> float:
-    return math.pow(FRESHNESS, newer.seconds - held.seconds)
+    return math.pow(0.5, max(0.0, newer.seconds - held.seconds - FRESH_FOR) / HALF_LIFE)
 
 
 def _sharpness(picture: Picture, detection: Detection) -> float:

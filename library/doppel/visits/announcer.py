@@ -98,9 +98,9 @@ class Announcer:
         return [replace(self._decision(visit, "match", seconds), person=person, margin=margin, evidence=evidence)]
 
     def _repeats(self, visit: Visit, namesake: Visit, person: str) -> bool:
-        """In doubt it does, unless it is far more like the person than a fair view of the namesake was."""
+        """In doubt it does, unless it comes after a fair view of the namesake, and is far more like the person."""
         faces = joining.compare(namesake, visit)
-        if faces is not Faces.UNSURE or namesake.is_poor:
+        if faces is not Faces.UNSURE or namesake.is_poor or joining.overlap(namesake, visit):
             return faces is not Faces.OTHER
         return self._score(visit, person) < self._score(namesake, person) + constants.CLEAR_LEAD
 

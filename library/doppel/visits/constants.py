@@ -16,7 +16,7 @@ WEIGHTY = 0.9
 """A crop with this share of the best one's clarity counts half as much. A poorer one does not place an event."""
 SAME_FACE = ((0.2, 0.4, 0.6, 0.7), (3.5, 4.0, 5.0, 6.0))
 """By the poorer one's clarity: the score above which two crops show one face. Few strangers at one camera reach it."""
-OTHER_FACE = ((0.24, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8), (0.0, 1.1, 1.5, 2.2, 3.7, 4.7, 5.5))
+OTHER_FACE = ((0.24, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8), (0.0, 1.1, 1.5, 2.2, 3.2, 3.8, 4.3))
 """And the score below which they show two. A visit's own crops fall under it about once in a hundred."""
 SAME_SHOT = 0.7
 """A cosine above which two crops need no closer comparison."""
@@ -81,9 +81,10 @@ FADING = 0.97
 # Crop requests
 
 FIRST_REQUEST = CropRequest(0.6, 1.2, GLANCE)
-SETTLED_REQUEST = CropRequest(1.0, 1.3, GLANCE)
+SETTLED_REQUEST = CropRequest(1.0, 1.6, GLANCE)
 """Often enough to notice that the track has moved to another face, and to keep the visit's best pictures."""
 URGENT_REQUEST = CropRequest(0.0, 1.0, GLANCE)
+CONFIRMING_REQUEST = CropRequest(0.3, 1.2, GLANCE)
 DOUBTFUL_REQUEST = CropRequest(0.1, 1.1, GLANCE)
 SLOWING = 0.03
 """Added to a doubtful visit's interval by each crop, up to that of a settled one."""

@@ -34,6 +34,11 @@ def could_be_one(a: Visit, b: Visit) -> bool:
     return within_reach and 1 / constants.SHRINKING < growth < constants.GROWTH
 
 
+def overlap(a: Visit, b: Visit) -> bool:
+    """Whether both were in view at once."""
+    return max(a.path.first.seconds, b.path.first.seconds) <= min(a.path.last.seconds, b.path.last.seconds)
+
+
 def may_yet_continue(earlier: Visit, later: Visit) -> bool:
     """A head that turns away can seem to be another face, until it turns back."""
     return later.split_off and later.is_poor and later.path.first.track == earlier.path.last.track

@@ -50,6 +50,13 @@ class Policy:
         confirmed = last_chance or seconds - visit.narrow_pass >= wait
         return best.person if excess > narrow or confirmed else None
 
+    def shows_its_person(self, visit: Visit, crop: Sighting) -> bool:
+        """Whether the crop by itself is more like the visit's named person than all that went before."""
+        if not (visit.person and visit.sightings):
+            return False
+        score = self.watchlist.score
+        return score(crop.signature, visit.person) > score(visit.sightings.signature, visit.person)
+
     def is_stranger(self, visit: Visit) -> bool:
         """Seen well, and no more like anybody enrolled than most strangers are."""
         if not visit.sightings or visit.obstacle or (visit.split_off and visit.sightings.examined < 2):
@@ -100,13 +107,16 @@ class Policy:
             return constants.URGENT_REQUEST
         if visit.person:
             return constants.SETTLED_REQUEST
-        if (visit.narrow_pass is not None and not visit.obstacle) or (visit.split_off and sightings.examined < 2):
+        if visit.split_off and sightings.examined < 2:
             return constants.URGENT_REQUEST
-        if self._resembles_nobody(visit):
-            settled = visit.called_unknown or sightings.clarity > constants.CLEAR_CLARITY
-            request = constants.SETTLED_REQUEST if settled else constants.FIRST_REQUEST
-        else:
+        if visit.narrow_pass is not None and not visit.obstacle:
+            return constants.CONFIRMING_REQUEST
+        if not self._resembles_nobody(visit):
             request = constants.DOUBTFUL_REQUEST
+        elif visit.called_unknown or sightings.clarity > constants.CLEAR_CLARITY:
+            request = constants.SETTLED_REQUEST
+        else:  # a poor face resembles nobody, whoever it is
+            request = constants.CONFIRMING_REQUEST if visit.is_poor else constants.FIRST_REQUEST
         slowed = request.interval + constants.SLOWING * sightings.examined
         return request._replace(interval=min(slowed, constants.SETTLED_REQUEST.interval))
 

@@ -66,6 +66,8 @@ class Visits:
         scorer = self._policy.watchlist.scorer
         sighting = Sighting(scorer.sign(description), seconds, step.box, token)
         faces = visit.sightings.compare(sighting.signature) if visit.sightings else Faces.SAME
+        if faces is Faces.UNSURE and self._policy.shows_its_person(visit, sighting):
+            faces = Faces.SAME
         if faces is Faces.OTHER:
             visit.cut_short = True
             self._hidden.append(visit)
