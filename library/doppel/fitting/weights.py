@@ -13,7 +13,7 @@ from doppel.scoring.scorer import Weights
 
 MEASURED_SCORES = np.array([0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4])
 LEVELLED_AT = 3e-4
-SAME_DISGUISE = 1.35
+SAME_DISGUISE = 1.7
 """Each painted mask or pair of sunglasses is different, but two strangers may wear the very same kind."""
 CLEAR = 0.7
 
