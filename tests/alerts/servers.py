@@ -91,7 +91,7 @@ class Site:
         return self.record("match", person=self.person(name, group), **data)
 
     def record(self, kind, at=None, snapshot=JPEG, **data):
-        data = {"camera": "front", "box": [0, 0, 50, 60], "score": 4.2, "zones": []} | data
+        data = {"camera": "front", "track": 1, "box": [0, 0, 50, 60], "score": 4.2, "zones": []} | data
         event = new_event(f"doppeld.{kind}", at or time.time(), {k: v for k, v in data.items() if v is not None})
         new = self.delivery.route(event, [StoredFace(b"", snapshot)], time.time())
         self.writer.submit(new)

@@ -116,6 +116,14 @@ def test_an_unknown_who_is_named_after_all_silences_no_stranger(site, sent, rest
     assert not is_sent(site.record("unknown")), "the real stranger's cooldown stands"
 
 
+def test_nor_does_their_entry_into_a_zone(site, sent):
+    is_sent = sent(events=["unknown"])
+    unknown = site.record("unknown", zones=["gate"])
+    assert is_sent(site.record("unknown", zones=["porch"], entered=True))
+    site.match(supersedes=unknown["id"])
+    assert is_sent(site.record("unknown", zones=["porch"]))
+
+
 def test_cooldowns_outlast_a_restart_while_the_store_fails(site, monkeypatch):
     monkeypatch.setattr(writer, "LOCK_SECONDS", 0)
     monkeypatch.setattr(writer, "STOP_SECONDS", 0)

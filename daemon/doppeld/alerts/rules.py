@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections import deque
 from dataclasses import dataclass
 
 from doppeld import events
@@ -43,8 +44,8 @@ class Router:
 
     def __init__(self, started: dict[Cooldown, float]) -> None:
         self._started = started
-        self._unknowns: dict[str | None, tuple[Route, float]] = {}
-        """Those last sent, by id, with their times. A match may yet supersede one."""
+        self._unknowns: deque[tuple[events.UnknownEvent, Route]] = deque(maxlen=_REMEMBERED_UNKNOWNS)
+        """The latest, with where they went. A match may yet supersede one."""
         self._lock = threading.Lock()
 
     def route(self, settings: Alerts, event: Event) -> Route:
@@ -82,19 +83,23 @@ class Router:
         cooldowns.drop_older(store, over)
 
     def _remember(self, event: Event, route: Route) -> None:
-        if route.destinations and event["type"] == "doppeld.unknown":
-            self._unknowns[event["id"]] = route, events.unix_time(event)
-            if len(self._unknowns) > _REMEMBERED_UNKNOWNS:
-                del self._unknowns[next(iter(self._unknowns))]
+        if event["type"] == "doppeld.unknown":
+            self._unknowns.append((event, route))
 
     def _take_back(self, unknown_id: str | None) -> set[str]:
-        """Ends its cooldowns, which would silence a real stranger. Returns the destinations that heard of it."""
-        route, seen_at = self._unknowns.pop(unknown_id, (Route(), 0.0))
-        with self._lock:
-            for cooldown in route.started:
-                if self._started.get(cooldown) == seen_at:
-                    del self._started[cooldown]
-        return route.destinations
+        """Ends its cooldowns and its zone entries', which would silence a real stranger. Returns who heard of them."""
+        misinformed: set[str] = set()
+        visit = None
+        for event, route in self._unknowns if unknown_id else ():
+            place = event["data"]["camera"], event["data"]["track"]
+            if event["id"] == unknown_id or (place == visit and event["data"].get("entered")):
+                visit = place
+                misinformed |= route.destinations
+                with self._lock:
+                    for cooldown in route.started:
+                        if self._started.get(cooldown) == events.unix_time(event):
+                            del self._started[cooldown]
+        return misinformed
 
     def _start_fresh(self, wanted: list[Cooldown], seen_at: float, seconds: float) -> list[Cooldown]:
         with self._lock:
