@@ -4,6 +4,7 @@ The strangers are the people of Pointing'04, and each meets many watchlists of 2
 rate is 1 in 20, so that a few hundred visits can measure it.
 """
 
+import math
 import re
 
 import numpy as np
@@ -49,7 +50,10 @@ def measure(pack, scale):
             watchlist = Watchlist(pack, "fused", {str(person): [photos[person]] for person in chosen})
             for views in strangers:
                 visits = Visits(watchlist, lambda person: RATE)
-                alerts.append(any(visits.observe(1, n, BOX, look) for n, look in enumerate(wander(views, rng, looks))))
+                wandering = enumerate(wander(views, rng, looks))
+                decisions = [each for n, look in wandering for each in visits.observe(1, n, BOX, look)]
+                decisions += visits.end(1, looks, BOX) + visits.advance(math.inf)
+                alerts.append(any(each.person for each in decisions))
         report("stranger", pack=pack, seconds=seconds, visits=len(alerts), false_alerts=sum(alerts), accepted=RATE)
 
 

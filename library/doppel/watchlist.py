@@ -25,6 +25,7 @@ _LISTS_ALONE = 1.0
 _CORRECTION_LEAD = 0.5
 """A "not this person" example is a camera's crop, so it scores lower than a photo of the same face would."""
 _DISAGREEMENT = 2.0
+_SURELY_THEM = 1.25
 
 
 class Candidate(NamedTuple):
@@ -32,7 +33,7 @@ class Candidate(NamedTuple):
     score: float
 
 
-class Evidence(NamedTuple):
+class Similarities(NamedTuple):
     embedding_similarity: float | None
     list_similarity: float
     shared_doppelgangers: tuple[int, ...]
@@ -43,10 +44,10 @@ def threshold(people: int, false_alert_rate: float) -> float:
     return math.log10((people + _UNLISTED) / false_alert_rate)
 
 
-def compare_evidence(a: Description, b: Description, width: int) -> Evidence:
+def compare_evidence(a: Description, b: Description, width: int) -> Similarities:
     """``width`` is how much of the embeddings counts."""
     first, second = a.embedding[:width], b.embedding[:width]
-    return Evidence(
+    return Similarities(
         float(first @ second) / math.sqrt((first @ first) * (second @ second) + 1e-12) if width else None,
         float(list_similarity(a.likeness, b.likeness)),
         tuple(shared_doppelgangers(a.likeness, b.likeness)),
@@ -123,7 +124,7 @@ class Watchlist:
         """Whether one's photos would be taken for the other."""
         return self.score(self._people[person], other) > self.threshold()
 
-    def evidence(self, person: str, face: Description) -> Evidence:
+    def evidence(self, person: str, face: Description) -> Similarities:
         return compare_evidence(face, self._people[person].description, self.scorer.width)
 
     def look_alikes(self, photo: Description, person: str | None = None) -> list[Candidate]:
@@ -141,4 +142,4 @@ class Watchlist:
 
         Every false alert has passed the threshold, but only one in ten or so passes it by a whole point.
         """
-        return person in self and self.score(self.scorer.sign(negative), person) > self.threshold() + 1.25
+        return person in self and self.score(self.scorer.sign(negative), person) > self.threshold() + _SURELY_THEM

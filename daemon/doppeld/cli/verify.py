@@ -49,9 +49,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _face(recognizer: "Recognizer", path: Path) -> "Face | None":
-    from doppel.photos import read_photo
+    from doppel.photos import Photo
 
-    return recognizer.finder.central_face(read_photo(path))
+    return recognizer.finder.central_face(Photo(path))
 
 
 def _check_explain(args: argparse.Namespace) -> None:

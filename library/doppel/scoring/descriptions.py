@@ -28,7 +28,7 @@ class Description:
     """In pixels of the picture that it was cut from."""
     effort: int
     flaws: Floats
-    """How much it has of each of ``doppel.quality.FLAWS``."""
+    """How much it has of each of ``doppel.faces.quality.FLAWS``."""
     clarity: float
     """From 0 to 1: the share of a perfect photo's resemblance to the person that such a look keeps."""
     looks: int = 1

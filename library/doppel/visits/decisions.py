@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from doppel.faces.pose import Pose
 from doppel.faces.quality import Hindrance
-from doppel.watchlist import Candidate, Evidence
+from doppel.watchlist import Candidate, Similarities
 
 Box: TypeAlias = tuple[float, float, float, float]
 """``x, y, width, height`` in the full-size frame."""
@@ -54,7 +54,7 @@ class Decision:
     frames: int = 0
     margin: float | None = None
     """The score's lead over the runner-up, if there is one."""
-    evidence: Evidence | None = None
+    evidence: Similarities | None = None
     """Only of a match."""
     candidates: tuple[Candidate, ...] = ()
     """Only of a near miss, best first."""
