@@ -15,7 +15,7 @@ from doppel.faces.quality import measure_flaws
 from doppel.finder import FaceFinder
 from doppel.lists import doppelganger_list
 from doppel.models.embedder import Embedder
-from doppel.models.packs import find_pack
+from doppel.models.packs import PACKS, find_pack
 from doppel.photos import Photo
 from doppel.scoring.calibration import Calibration
 from doppel.scoring.descriptions import METHODS, SCRUTINY, STUDY, Description, join_embeddings
@@ -53,7 +53,8 @@ class Recognizer:
         if method not in METHODS:
             raise DoppelError(f"{method!r} is not one of {', '.join(METHODS)}")
         self.calibration = Calibration(pack, models)
-        self._packs = {name: find_pack(name, models) for name in (pack, *find_pack(pack, models).scrutiny)}
+        own = find_pack(pack, models)
+        self.files, self._packs = own.files, {pack: own} | {name: PACKS[name] for name in own.scrutiny}
         self.pack, self.library, self.method = pack, library, method
         self._models, self._provider = models, provider
         self._loading = threading.Lock()

@@ -11,6 +11,8 @@ from doppel.models import dlib_resnet
 from doppel.models.runtime import bundled_file
 from doppel.scoring.calibration import Calibration
 from doppel.watchlist import Watchlist
+from doppeld.installation.models import is_in_use, open_recognizer
+from doppeld.store.database import Store
 from doppeld.tools.scenes import COLLINS, HOPPER
 from rig import Installation, free_port
 
@@ -108,6 +110,14 @@ def test_damage_is_named_and_the_model_can_be_removed(added, tmp_path):
     home.command("models", "use", "builtin")
     home.command("models", "remove", "mine")
     assert not list(home.home.models.iterdir())
+
+
+def test_a_recognizer_is_out_of_date_once_its_name_stands_for_another_model(added, tmp_path):
+    store = Store(added[0].copy(tmp_path / "home").home)
+    recognizer, spec = open_recognizer(store), store.home.models / "mine.json"
+    assert is_in_use(store, recognizer)
+    spec.write_text(json.dumps(json.loads(spec.read_text()) | {"network_sha256": "0" * 64}))
+    assert not is_in_use(store, recognizer)
 
 
 def test_a_network_that_does_not_tell_people_apart_is_refused(installation, people, tmp_path):

@@ -48,6 +48,14 @@ def open_recognizer(store: Store, method: str = "fused", provider: str = "cpu") 
     return Recognizer(pack, open_library(store.home, library), store.home.models, method, provider)
 
 
+def is_in_use(store: Store, recognizer: Recognizer) -> bool:
+    """An added model may have been removed since it was opened, and its name given to another."""
+    pack, library = choice(store)
+    return (recognizer.pack, recognizer.library.fingerprint) == (pack, library) and (
+        recognizer.files == find_pack(pack, store.home.models).files
+    )
+
+
 def check_models(home: Home, pack: str) -> None:
     for file in find_pack(pack, home.models).files:
         try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from doppel.recognizer import Recognizer
 from doppeld.config import Config
-from doppeld.installation.models import choice, open_recognizer
+from doppeld.installation.models import is_in_use, open_recognizer
 from doppeld.status import Status
 from doppeld.store import audit
 from doppeld.store.database import Store
@@ -45,7 +45,7 @@ class Site:
         """For the pack and Library now in use. It loads networks only when it first needs them."""
         with self._opening:
             known = self._recognizer
-            if known is None or (known.pack, known.library.fingerprint) != choice(self.store):
+            if known is None or not is_in_use(self.store, known):
                 known = self._recognizer = open_recognizer(self.store)
             return known
 
