@@ -13,8 +13,8 @@ import pytest
 
 from doppel.finder import FaceFinder
 from doppeld.capture.decoding import Decoder
+from doppeld.capture.inspection import inspect_camera
 from doppeld.capture.picture import Geometry, Picture
-from doppeld.capture.sampling import take_sample
 from doppeld.capture.source import VideoSource
 from doppeld.tools.scenes import FPS, HOPPER, Walk, record, render
 from doppeld.transport.wire import CameraPlan
@@ -123,9 +123,9 @@ def test_the_faces_show_how_a_picture_must_be_turned_and_stretched(tmp_path, siz
         record(tmp_path / "v.ts", as_sent(render(STAY, 3), size, needed.get("rotate", 0))),
         FaceFinder("builtin"),
     )
-    proposal = take_sample(CameraPlan("", str(video)), finder, 2, 10).proposal
+    proposal = inspect_camera(CameraPlan("", str(video)), finder, 2, 10).proposal
     assert (proposal.settings if proposal else {}) == needed
-    mended = take_sample(CameraPlan("", str(video), **needed), finder, 2, 10)
+    mended = inspect_camera(CameraPlan("", str(video), **needed), finder, 2, 10)
     assert (mended.proposal, mended.picture.size) == (None, (640, 360))
 
 
@@ -135,7 +135,7 @@ def test_real_faces_show_a_wide_picture_sent_as_four_by_three(shared, tmp_path, 
         frames = (frame.to_ndarray(format="rgb24") for frame in itertools.islice(clip.decode(video=0), 200, 300, 2))
         wide = (cv2.copyMakeBorder(frame, 0, 0, 133, 133, cv2.BORDER_CONSTANT) for frame in frames)
         video = record(tmp_path / "v.ts", as_sent(wide, size))
-    proposal = take_sample(CameraPlan("", str(video)), FaceFinder("opencv", shared / "models"), 3, 10).proposal
+    proposal = inspect_camera(CameraPlan("", str(video)), FaceFinder("opencv", shared / "models"), 3, 10).proposal
     assert (proposal and proposal.settings) == needed
 
 

@@ -33,7 +33,7 @@ def export_person(store: Store, actor: str, person_id: str, destination: IO[byte
         archive.writestr("person.json", text, zipfile.ZIP_DEFLATED)
 
 
-def _photo(store: Store, archive: zipfile.ZipFile, photo: photos.Photo) -> dict[str, Any]:
+def _photo(store: Store, archive: zipfile.ZipFile, photo: photos.PhotoRecord) -> dict[str, Any]:
     if photo.correction:
         return vars(photo)
     rows = store.db.execute("SELECT fingerprint, description FROM descriptions WHERE face_id = ?", (photo.id,))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Photo:
+class PhotoRecord:
     id: int
     correction: bool
     """It shows somebody who was mistaken for the person."""
@@ -71,12 +71,12 @@ def count_faces(store: Store) -> int:
     return int(store.db.execute("SELECT count(*) FROM faces").fetchone()[0])
 
 
-def list_photos(store: Store, person_id: str) -> list[Photo]:
+def list_photos(store: Store, person_id: str) -> list[PhotoRecord]:
     rows = store.db.execute(
         "SELECT id, negative, created_at, expires_at, camera FROM faces WHERE person_id = ? ORDER BY id", (person_id,)
     )
     return [
-        Photo(id, bool(negative), timestamp(made), end and timestamp(end), camera)
+        PhotoRecord(id, bool(negative), timestamp(made), end and timestamp(end), camera)
         for id, negative, made, end, camera in rows
     ]
 

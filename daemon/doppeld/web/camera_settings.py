@@ -57,17 +57,17 @@ def add_mask(site: Site, actor: str, name: str, corners: Corners) -> None:
 
 def try_camera(site: Site, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Watch it briefly, and return a picture. A failure is worded without the address."""
-    from doppeld.capture.sampling import take_sample
+    from doppeld.capture.inspection import inspect_camera
 
     _check_source(settings["source"])
     plan = CameraPlan("test", **settings)
-    sample = take_sample(plan, site.recognizer().finder, _WATCH_SECONDS, _FIRST_PICTURE_SECONDS)
+    inspection = inspect_camera(plan, site.recognizer().finder, _WATCH_SECONDS, _FIRST_PICTURE_SECONDS)
     return {
-        "codec": sample.codec,
-        "width": sample.picture.width,
-        "height": sample.picture.height,
-        "picture": data_url(sample.picture.preview()),
-        "proposal": sample.proposal and sample.proposal._asdict(),
+        "codec": inspection.codec,
+        "width": inspection.picture.width,
+        "height": inspection.picture.height,
+        "picture": data_url(inspection.picture.preview()),
+        "proposal": inspection.proposal and inspection.proposal._asdict(),
     }
 
 

@@ -11,7 +11,7 @@ from doppeld.capture import addresses
 from doppeld.capture.camera import KEYFRAME_PATIENCE
 from doppeld.capture.errors import SourceError
 from doppeld.capture.health import DETAILS
-from doppeld.capture.sampling import Sample, take_sample
+from doppeld.capture.inspection import Inspection, inspect_camera
 from doppeld.config.cameras import MAIN_CAPTURE, CameraSettings
 from doppeld.match.cameras import plan_for
 from doppeld.store.database import Store
@@ -58,30 +58,30 @@ def _check(
 ) -> Iterator[Check]:
     subject = f"camera {name}"
     try:
-        sample = take_sample(plan_for(name, camera), finder, seconds, KEYFRAME_PATIENCE)
-        if sample.failure:
-            raise sample.failure
+        inspection = inspect_camera(plan_for(name, camera), finder, seconds, KEYFRAME_PATIENCE)
+        if inspection.failure:
+            raise inspection.failure
     except SourceError as error:
         if camera.capture == MAIN_CAPTURE:
             yield Check(subject, "failed", str(error), CURES.get(error.reason, OTHER_CURE))
         else:
             yield Check(subject, "warning", f"from here, {error}", f"try it on the host of capture {camera.capture}")
         return
-    yield _judge_stream(subject, sample, camera)
-    if finder and not sample.proposal:
-        yield _judge_faces(f"faces at {name}", list(sample.face_heights.values()), camera, history)
+    yield _judge_stream(subject, inspection, camera)
+    if finder and not inspection.proposal:
+        yield _judge_faces(f"faces at {name}", list(inspection.face_heights.values()), camera, history)
 
 
-def _judge_stream(subject: str, sample: Sample, camera: CameraSettings) -> Check:
-    (width, height), rate = sample.picture.size, sample.frame_rate
-    stream = f"{sample.codec}, {width}×{height}, {rate:.{0 if rate >= 1 else 2}f} frames a second"
-    if None not in sample.faults:
-        fault = min(filter(None, sample.faults))
+def _judge_stream(subject: str, inspection: Inspection, camera: CameraSettings) -> Check:
+    (width, height), rate = inspection.picture.size, inspection.frame_rate
+    stream = f"{inspection.codec}, {width}×{height}, {rate:.{0 if rate >= 1 else 2}f} frames a second"
+    if None not in inspection.faults:
+        fault = min(filter(None, inspection.faults))
         return Check(subject, "failed", f"{stream}, but {DETAILS[fault]}", CURES[fault])
-    if sample.proposal:
-        is_turned = "rotate" in sample.proposal.settings  # a squeeze is less sure, and loses fewer people
-        detail = f"{stream}, but {sample.proposal.problem}"
-        return Check(subject, "failed" if is_turned else "warning", detail, sample.proposal.advice)
+    if inspection.proposal:
+        is_turned = "rotate" in inspection.proposal.settings  # a squeeze is less sure, and loses fewer people
+        detail = f"{stream}, but {inspection.proposal.problem}"
+        return Check(subject, "failed" if is_turned else "warning", detail, inspection.proposal.advice)
     if rate < min(MIN_FRAME_RATE, 0.8 * camera.looks_per_second):  # snapshots are fetched only as fast as looks
         return Check(subject, "warning", stream, "a passing face gets few looks: set the camera to 10 or more")
     if addresses.is_device(camera.source.get_secret_value()) and not camera.video_size and width <= DEFAULT_USB_WIDTH:

@@ -32,7 +32,7 @@ class Details(Body):
 @dataclass(frozen=True)
 class Profile:
     person: Person
-    photos: list[photos.Photo]
+    photos: list[photos.PhotoRecord]
 
 
 @router.get("/people")

@@ -18,7 +18,7 @@ from doppeld.transport.wire import CameraPlan
 
 
 @dataclass
-class Sample:
+class Inspection:
     codec: str
     picture: Picture
     """The last one."""
@@ -36,30 +36,32 @@ class Sample:
         return (len(self.frame_times) - 1) / ((max(self.frame_times) - min(self.frame_times)) or 1)
 
 
-def take_sample(plan: CameraPlan, finder: FaceFinder | None, seconds: float, keyframe_patience: float) -> Sample:
+def inspect_camera(plan: CameraPlan, finder: FaceFinder | None, seconds: float, keyframe_patience: float) -> Inspection:
     """``seconds`` count from the first picture. Raises SourceError if there is none."""
     with contextlib.closing(VideoSource(plan, (LONG_TIMEOUT, LONG_TIMEOUT))) as source:
         frame_times: list[float] = []
         frames = _frames(source, plan, frame_times, seconds, keyframe_patience)
         if not (first := next(frames, None)):
             raise SourceError("no_keyframe", "it answers, but sends no keyframe that can be decoded")
-        sample = Sample(source.decoder.name, first.picture, frame_times)
+        inspection = Inspection(source.decoder.name, first.picture, frame_times)
         watcher, ids, framing = None, itertools.count(), finder and Framing(finder, source.geometry)
         try:
             for frame in itertools.chain([first], frames):
-                sample.picture = frame.picture
-                sample.faults.add(spoilt(frame.picture.thumbnail))
+                inspection.picture = frame.picture
+                inspection.faults.add(spoilt(frame.picture.thumbnail))
                 if finder and framing:
                     if watcher is None or watcher.size != frame.picture.size:
                         watcher = Watcher(plan, finder, ids, frame.picture)
                     watcher.look(frame.picture, frame.seconds)
                     for track in watcher.tracks():
-                        sample.face_heights[track.track] = max(track.box[3], sample.face_heights.get(track.track, 0))
+                        inspection.face_heights[track.track] = max(
+                            track.box[3], inspection.face_heights.get(track.track, 0)
+                        )
                     framing.examine(frame.picture, frame.seconds)
         except SourceError as error:
-            sample.failure = error
-    sample.proposal = framing.proposal() if framing else None
-    return sample
+            inspection.failure = error
+    inspection.proposal = framing.proposal() if framing else None
+    return inspection
 
 
 def _frames(
