@@ -1,4 +1,5 @@
 // Connect Frigate, and add its cameras.
+import { offerTrust } from "./certificates.js";
 import { $, $$, Refusal, api, ask, attempt, element, onSubmit, sentence, values } from "./console.js";
 
 const [login, cameras, certificate] = [$("#frigate-login"), $("#frigate-cameras"), $("#frigate-certificate")];
@@ -29,12 +30,7 @@ async function connect(pin = {}) {
   try {
     await api("PUT", "/api/frigate", { ...values(login), ...pin });
   } catch (error) {
-    const [, problem, fingerprint] = /^(.*);.* certificate_sha256 = "(\w+)"$/.exec(error.message) ?? [];
-    if (!fingerprint) throw error;
-    $("p", certificate).textContent = sentence(`${problem}. If this SHA-256 fingerprint is your Frigate's, trust it`);
-    $("code", certificate).textContent = fingerprint.toUpperCase().match(/../g).join(" ");
-    $("button", certificate).onclick = () => attempt(login, () => connect({ certificate_sha256: fingerprint }));
-    certificate.hidden = false;
+    offerTrust(certificate, error, "Frigate", (certificate_sha256) => attempt(login, () => connect({ certificate_sha256 })));
     return;
   }
   login.reset();

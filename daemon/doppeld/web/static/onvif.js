@@ -1,5 +1,6 @@
 // Find ONVIF cameras, show a picture from each of one's streams, and add a stream.
-import { $, Refusal, api, element, onSubmit, say, sentence, values } from "./console.js";
+import { offerTrust } from "./certificates.js";
+import { $, Refusal, api, element, onSubmit, say, values } from "./console.js";
 
 const [dialog, login, trust, streams] = ["", "-login", "-trust", "-streams"].map((part) => $(`#onvif${part}`));
 let pinned = null;
@@ -43,22 +44,13 @@ onSubmit(login, async () => {
     const listed = await api("POST", "/api/onvif/streams", { address, username, password, certificate_sha256: pinned });
     showStreams(listed, username ? { username, password } : {});
   } catch (error) {
-    offerTrust(error);
+    offerTrust(trust, error, "camera", (fingerprint) => {
+      pinned = fingerprint;
+      login.requestSubmit();
+    });
   }
   say(login, "");
 });
-
-function offerTrust(error) {
-  const [, problem, fingerprint] = /^(its certificate .*);.* certificate_sha256 = "(\w+)"$/.exec(error.message) ?? [];
-  if (!fingerprint) throw error;
-  $("p", trust).textContent = sentence(`${problem}. If this SHA-256 fingerprint is your camera's, trust it`);
-  $("code", trust).textContent = fingerprint.toUpperCase().match(/../g).join(" ");
-  $("button", trust).onclick = () => {
-    pinned = fingerprint;
-    login.requestSubmit();
-  };
-  trust.hidden = false;
-}
 
 /** Pictures are taken one at a time: a camera serves few viewers at once, and counts each refused login. */
 async function showStreams(listed, credentials) {
