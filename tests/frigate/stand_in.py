@@ -64,6 +64,8 @@ class Frigate(contextlib.AbstractContextManager):
         self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.port}"
         self.sub_labels, self.sessions = {}, {}
         """By event, and each token's role."""
+        self.review_item, self._is_reviewing = {}, False
+        """The names in it, by event. While it is open it loses none, as in review/maintainer.py."""
         self.written, self.logins, self.requests = [], 0, 0
         self.answering = threading.Event()
         self.answering.set()
@@ -107,6 +109,14 @@ class Frigate(contextlib.AbstractContextManager):
     def publish(self, payload):
         self._mqtt.publish(f"{PREFIX}/events", payload)
 
+    def open_review_item(self):
+        self._is_reviewing = True
+
+    def end_review_item(self):
+        self._is_reviewing = False
+        data = {"detections": list(self.sub_labels), "sub_labels": list(self.review_item.values())}
+        self._mqtt.publish(f"{PREFIX}/reviews", json.dumps({"type": "end", "after": {"data": data}}))
+
     def see(self, boxes):
         """One frame's people, by a word that ends their id. A move is published only once it is large enough."""
         now = time.time()
@@ -146,6 +156,8 @@ class Frigate(contextlib.AbstractContextManager):
         if len(body["subLabel"]) > 100 or not 0 < body.get("subLabelScore", 1) <= 1:
             return 422, {"detail": []}, {}
         self.sub_labels[event[1]] = body["subLabel"] or None
+        names = {frigate_id: name for frigate_id, name in self.sub_labels.items() if name}
+        self.review_item = self.review_item | names if self._is_reviewing else names
         self.written.append((event[1], body["subLabel"]))
         return 200, {"success": True}, {}
 

@@ -1,10 +1,18 @@
 """Connecting, and keeping Frigate's names equal to the store's."""
 
+import contextlib
+import gzip
+import http.server
+import itertools
+import threading
+import time
+
 import pytest
 
 from console.support import hopper, visit
 from console.test_backup import saved
 from doppel.errors import DoppelError
+from doppeld.config.cameras import CameraSettings
 from doppeld.config.console import Retention
 from doppeld.config.frigate import FrigateSettings
 from doppeld.config.reading import read_config
@@ -14,6 +22,7 @@ from doppeld.store import frigate as labels
 from doppeld.store.backup import restore
 from doppeld.store.database import Store
 from doppeld.store.events import add_event
+from doppeld.tools.doctor.frigate import check_frigate
 from frigate.stand_in import PREFIX, USERS, Frigate
 from pipeline.webcam import make_certificate
 from rig import free_port, wait_for
@@ -70,6 +79,47 @@ def test_no_request_goes_to_a_server_with_another_certificate(mosquitto, program
                 read_layout(FrigateSettings(**frigate.settings(certificate_sha256=pin)))
         assert frigate.requests == 0
         assert read_layout(FrigateSettings(**frigate.settings(certificate_sha256=certificate.fingerprint))).cameras
+
+
+@pytest.mark.parametrize(
+    ("encoding", "parts", "cause"),
+    [
+        ("gzip, gzip", [gzip.compress(gzip.compress(bytes(2**25), 1))], "does not answer as Frigate does"),
+        ("identity", itertools.repeat(b" ", 60), "too slow"),
+    ],
+    ids=["packed", "dripping"],
+)
+def test_an_answer_takes_limited_memory_and_time(encoding, parts, cause):
+    class Answer(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            with contextlib.suppress(OSError):
+                self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Encoding: {encoding}\r\n\r\n".encode())
+                for part in parts:
+                    self.wfile.write(part)
+                    time.sleep(0.05)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Answer) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url, broker = f"http://127.0.0.1:{server.server_port}", {"url": "mqtt://127.0.0.1"}
+        with pytest.raises(DoppelError, match=cause):
+            read_layout(FrigateSettings(url=url, broker=broker, timeout_seconds=1))
+
+
+def test_doctor_checks_frigate_and_the_names_of_its_cameras(frigate, mosquitto):
+    def verdicts(**more):
+        cameras = {name: CameraSettings(source="x", frigate_camera=name) for name in ("hall", "hal")}
+        checks = check_frigate(FrigateSettings(**frigate.settings(**more)), cameras)
+        return [(check.verdict, check.detail) for check in checks]
+
+    assert verdicts() == [
+        ("ok", "it and its broker answer"),
+        ("warning", "its own face recognition is on"),
+        ("failed", "it has no camera called 'hal'"),
+    ]
+    assert verdicts(password="wrong") == [("failed", "it refused the user name or the password")]
+    mosquitto.stop()
+    [(verdict, detail)] = verdicts()
+    assert (verdict, "broker" in detail) == ("failed", True)
 
 
 def test_a_label_follows_ratings_renaming_and_erasure(serve, frigate, installation):

@@ -8,7 +8,7 @@ import pytest
 from doppeld.config.cameras import CameraSettings
 from doppeld.frigate.faceless import faceless_event
 from doppeld.frigate.messages import Messages
-from doppeld.frigate.pairing import Area, Face, Moment, Pairing, Verdict
+from doppeld.frigate.pairing import MAX_FIGURES, Area, Face, Moment, Pairing, Verdict
 from doppeld.transport import wire
 from frigate.stand_in import DETECT, message
 
@@ -26,7 +26,8 @@ class Hall:
 
     def report(self, second, who, x, kind="update", late=0.1, **more):
         payload = message(kind, f"1-{who}", START + second, (x - 0.06, 0.2, x + 0.06, 0.9), **more)
-        self.pairing.take_report(self.messages.read(payload, START + second + late, {"hall": DETECT})[1])
+        if found := self.messages.read(payload, START + second + late, {"hall": DETECT}):
+            self.pairing.take_report(found[1])
 
     def look(self, second, *faces):
         self.pairing.take_look(Moment(START + second, faces), START + second)
@@ -172,3 +173,20 @@ def test_other_messages_are_ignored(change):
     sent = json.loads(message("new", "1-a", START, (0, 0, 1, 1)))
     sent["after"] |= change
     assert Messages().read(json.dumps(sent).encode(), START, {"hall": DETECT}) is None
+
+
+@pytest.mark.parametrize("was_heard", [True, False])
+def test_the_old_box_in_an_event_s_end_does_not_set_the_clock(hall, was_heard):
+    if was_heard:
+        hall.report(0, "gone", 0.5)
+    hall.look(62, face(0.5, ADA))
+    hall.report(57, "gone", 0.5, "end", late=5)
+    assert hall.named(64) == {}
+
+
+def test_a_flood_of_people_is_not_all_remembered(hall):
+    for number in range(2 * MAX_FIGURES):
+        hall.report(0, number, 0.2)
+    hall.look(0)
+    hall.named(40)
+    assert len(hall.faceless) == MAX_FIGURES

@@ -49,7 +49,7 @@ def _checks(args: argparse.Namespace) -> Iterator[Check]:
     if args.config_only:
         return
 
-    from doppeld.tools.doctor import cameras, destinations, home
+    from doppeld.tools.doctor import cameras, destinations, frigate, home
 
     os.chdir(args.home.path)  # where the stages look for a relative source
     yield home.check_store(store)
@@ -58,4 +58,6 @@ def _checks(args: argparse.Namespace) -> Iterator[Check]:
     yield models
     yield from home.check_watchlist(store, config)
     yield from cameras.check_cameras(store, config.cameras, finder, args.seconds)
+    if config.frigate:
+        yield from frigate.check_frigate(config.frigate, config.cameras)
     yield from destinations.check_destinations(store, config.alerts)

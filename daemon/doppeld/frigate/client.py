@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import ssl
+import time
 from http import HTTPStatus
 from typing import NamedTuple, TypeVar
 
@@ -95,12 +96,13 @@ class FrigateClient(WebClient):
         self._login = {"cookie": "; ".join(f"{cookie.name}={cookie.value}" for cookie in response.cookies.jar)}
 
     def _exchange(self, method: str, path: str, body: bytes) -> _Answer:
-        content = bytearray()
-        with self.stream(method, path, body, self._login) as response:
-            for chunk in response.iter_bytes():
+        """Nothing is unpacked, since a few packed bytes can fill the memory."""
+        content, deadline = bytearray(), time.monotonic() + self._settings.timeout_seconds
+        with self.stream(method, path, body, self._login | {"accept-encoding": "identity"}) as response:
+            for chunk in response.iter_raw():
                 content += chunk
-                if len(content) > MAX_ANSWER_BYTES:
-                    raise SendError("its answer is too long to be Frigate's; check the url")
+                if len(content) > MAX_ANSWER_BYTES or time.monotonic() > deadline:
+                    raise SendError("its answer is too long or too slow; check the url")
         return _Answer(response, bytes(content))
 
     @functools.cached_property

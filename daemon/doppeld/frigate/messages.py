@@ -33,6 +33,27 @@ class _Message(msgspec.Struct):
     after: _Object
 
 
+class _Reviewed(msgspec.Struct):
+    detections: set[str]
+
+
+class _ReviewItem(msgspec.Struct):
+    data: _Reviewed
+
+
+class _ReviewEnd(msgspec.Struct):
+    type: Literal["end"]
+    after: _ReviewItem
+
+
+def in_ended_review_item(payload: bytes) -> set[str]:
+    """The ids of its events. Empty for any other message."""
+    try:
+        return msgspec.json.decode(payload, type=_ReviewEnd).after.data.detections
+    except (ValueError, RecursionError):
+        return set()
+
+
 class Messages:
     def __init__(self) -> None:
         self._lags: deque[tuple[float, float]] = deque(maxlen=500)
@@ -45,11 +66,12 @@ class Messages:
         except (ValueError, RecursionError):
             return None
         seen = message.after
-        # The quickest message shows how the clocks differ. A box may be seconds old, as at an event's end.
-        self._lags.append((now, now - seen.frame_time))
-        lag = min(lag for came_at, lag in self._lags if abs(now - came_at) < CLOCK_SECONDS)
-        if seen.label != "person" or seen.false_positive or seen.camera not in sizes:
+        if message.type != "end":  # whose box is seconds old
+            self._lags.append((now, now - seen.frame_time))
+        if not self._lags or seen.label != "person" or seen.false_positive or seen.camera not in sizes:
             return None
+        # The quickest message shows how the clocks differ.
+        lag = min(lag for came_at, lag in self._lags if abs(self._lags[-1][0] - came_at) < CLOCK_SECONDS)
         (left, top, right, bottom), (width, height) = seen.box, sizes[seen.camera]
         return seen.camera, Report(
             frigate_id=seen.id,

@@ -22,6 +22,8 @@ FACELESS_SECONDS = 30.0
 """Somebody who stays this long without showing a face is reported before they leave."""
 MEMORY_SECONDS = 150.0
 """Frigate reports everybody in view at least once a minute."""
+MAX_FIGURES = 500
+"""Anybody who may publish on the broker can make up people."""
 
 
 class Area(NamedTuple):
@@ -146,6 +148,8 @@ class Pairing:
         figure = self._figures.setdefault(report.frigate_id, Figure(deque(maxlen=300), report.time))
         figure.reports.append(report)
         figure.has_left = report.has_left
+        if len(self._figures) > MAX_FIGURES:
+            del self._figures[next(iter(self._figures))]
 
     def lose_sight(self) -> None:
         """Frigate has stopped, or cannot be heard, so nobody's leaving will be reported."""
