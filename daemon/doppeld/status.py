@@ -20,6 +20,8 @@ class LiveTrack:
     """``x, y, width, height`` in the full-size frame."""
     pose: tuple[float, float, float] | None
     person_id: str | None
+    unrecorded: bool = False
+    """It is somebody who must not be named, and so nobody else."""
 
 
 @dataclass

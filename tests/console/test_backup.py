@@ -91,10 +91,12 @@ def test_a_restore_remembers_what_a_broker_was_given_since(store, tmp_path):
     store.db.execute("INSERT INTO mqtt_retained VALUES ('broker', 'before')")
     backup = saved(store, tmp_path / "backup.zip")
     store.db.execute("INSERT INTO mqtt_retained VALUES ('broker', 'since')")
+    store.db.execute("INSERT INTO mqtt_brokers VALUES ('hub:1883', 'broker', 1)")
     store.db.close()
     restore(store.home, backup)
     topics = Store(store.home).db.execute("SELECT topic FROM mqtt_retained ORDER BY topic")
     assert [topic for (topic,) in topics] == ["before", "since"]
+    assert Store(store.home).db.execute("SELECT address FROM mqtt_brokers").fetchone()[0] == "hub:1883"
 
 
 def test_a_held_strangers_crop_stays_in_the_home_and_out_of_a_backup(store, crops, tmp_path):

@@ -34,8 +34,9 @@ class Hall:
         with self.store.write():
             changes.apply(self.store, change, Retention())
 
-    def look(self, *tracks, raised=(), ago=0):
-        live = [LiveTrack(track, self._box(track), None, self.person.id) for track in tracks]
+    def look(self, *tracks, raised=(), ago=0, unrecorded=False):
+        person = None if unrecorded else self.person.id
+        live = [LiveTrack(track, self._box(track), None, person, unrecorded) for track in tracks]
         self.listener.offer(wire.Look("door", 1, 1, 0.0, time.time() - ago, SIZE), live, raised)
 
     def match(self, track, *others):
@@ -97,3 +98,15 @@ def test_a_second_face_that_only_repeats_a_match_is_not_named_beside_it(hall, fr
     hall.match(2)
     hall.wait_for_name(2, 7)  # of two that are due, the higher id is written first
     assert frigate.sub_labels["7-a"] is None
+
+
+def test_a_name_is_taken_back_when_its_event_goes_on_with_somebody_unrecorded(hall):
+    hall.match(1)
+    hall.wait_for_name(1)
+
+    def is_cleared():
+        hall.frigate.publish(message("update", "1-a", time.time(), (0.04, 0.2, 0.16, 0.9)))
+        hall.look(1, unrecorded=True)
+        return not hall.frigate.sub_labels["1-a"]
+
+    wait_for(is_cleared)

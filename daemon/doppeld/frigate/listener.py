@@ -50,7 +50,9 @@ class _View:
         faces = []
         for track in tracks:
             match = self.track_matches.get(track.track)
-            if not match or match.person_id != track.person_id:
+            if track.unrecorded:
+                match = Verdict(event_id="", person_id=None)
+            elif not match or match.person_id != track.person_id:
                 match = self.matches.get(track.person_id) if namesakes[track.person_id] == 1 else None
             faces.append(Face(Area.of(track.box, size), match))
         return faces

@@ -72,7 +72,7 @@ class Judge:
         for track, report in self._tracks.items():
             person = self._visits.person(track)
             named = person if person and self._recorded(person) else None
-            shown.append(LiveTrack(track, report.box, self._poses.get(track), named))
+            shown.append(LiveTrack(track, report.box, self._poses.get(track), named, bool(person and not named)))
         return shown
 
     def _decide(self, look: wire.Look, observations: Sequence[tuple[wire.Crop, Description]]) -> list[Decision]:

@@ -160,6 +160,7 @@ def _keep_retained_topics(current: sqlite3.Connection, restored: sqlite3.Connect
     """Without the list of what a broker retains, that would never be cleared."""
     retained = current.execute("SELECT * FROM mqtt_retained")
     restored.executemany("INSERT OR IGNORE INTO mqtt_retained VALUES (?, ?)", retained)
+    restored.executemany("REPLACE INTO mqtt_brokers VALUES (?, ?, ?)", current.execute("SELECT * FROM mqtt_brokers"))
 
 
 def _keep_frigate_labels(current: sqlite3.Connection, restored: sqlite3.Connection) -> None:
@@ -179,7 +180,6 @@ def _keep_reprieves(current: sqlite3.Connection, restored: sqlite3.Connection) -
 
 
 def _finish(store: Store) -> None:
-    store.db.execute("PRAGMA journal_mode=WAL")
     wipe_unused_space(store)
     store.close()
 
