@@ -10,7 +10,7 @@ import numpy as np
 from doppel.lists import list_similarity, refined, shared_doppelgangers
 from doppel.scoring.agreements import Agreements
 from doppel.scoring.calibration import Calibration
-from doppel.scoring.descriptions import Description
+from doppel.scoring.descriptions import Description, embedding_similarity
 from doppel.scoring.pooling import pool_photos
 from doppel.scoring.signatures import Signature
 
@@ -46,9 +46,8 @@ def threshold(people: int, false_alert_rate: float) -> float:
 
 def compare_evidence(a: Description, b: Description, width: int) -> Similarities:
     """``width`` is how much of the embeddings counts."""
-    first, second = a.embedding[:width], b.embedding[:width]
     return Similarities(
-        float(first @ second) / math.sqrt((first @ first) * (second @ second) + 1e-12) if width else None,
+        embedding_similarity(a, b, width) if width else None,
         float(list_similarity(a.likeness, b.likeness)),
         tuple(shared_doppelgangers(a.likeness, b.likeness)),
     )

@@ -1,5 +1,6 @@
 """What is kept of one look at a face, or of several pooled: numbers, and no pixels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -32,6 +33,7 @@ class Description:
     clarity: float
     """From 0 to 1: the share of a perfect photo's resemblance to the person that such a look keeps."""
     looks: int = 1
+    """How many crops or photos are pooled in it."""
     splits: tuple[int, ...] = ()
     """Where in ``embedding`` each embedder after the first begins."""
 
@@ -45,3 +47,9 @@ class Description:
 def join_embeddings(placed: Sequence[Floats]) -> tuple[Floats, tuple[int, ...]]:
     """The ``embedding`` and ``splits`` of a description."""
     return np.concatenate([[], *placed], dtype=np.float32), tuple(accumulate(map(len, placed[:-1])))
+
+
+def embedding_similarity(a: Description, b: Description, width: int) -> float:
+    """The cosine of the first ``width`` numbers of each."""
+    first, second = a.embedding[:width], b.embedding[:width]
+    return float(first @ second) / math.sqrt((first @ first) * (second @ second) + 1e-12)

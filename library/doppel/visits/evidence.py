@@ -1,6 +1,5 @@
 """What has been seen of one face, and whether another crop shows that face too."""
 
-import math
 from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from doppel.lists import list_similarity
-from doppel.scoring.descriptions import Description
+from doppel.scoring.descriptions import Description, embedding_similarity
 from doppel.scoring.pooling import pool
 from doppel.scoring.scorer import Scorer
 from doppel.scoring.signatures import Signature
@@ -46,10 +45,7 @@ def compare_faces(scorer: Scorer, a: Signature, b: Signature) -> Faces:
 
 
 def _cosine(width: int, a: Description, b: Description) -> float:
-    if not width:
-        return float(list_similarity(a.likeness, b.likeness))
-    first, second = a.embedding[:width], b.embedding[:width]
-    return float(first @ second) / math.sqrt((first @ first) * (second @ second) + 1e-12)
+    return embedding_similarity(a, b, width) if width else float(list_similarity(a.likeness, b.likeness))
 
 
 class Sightings:
