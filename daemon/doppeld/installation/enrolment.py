@@ -163,7 +163,9 @@ class Enroller:
             else:
                 subject = self._subject(submission.photo, submission, verdict)
                 bystanders = find_bystanders(subject, self._recognizer.finder.detector)
-                original, stored = pack_face(subject), pack_snapshot(subject, bystanders)
+                original = pack_face(subject)
+                # The embedders see past the head, so blurring every photo would miss two more people in a hundred.
+                stored = pack_snapshot(subject, bystanders) if bystanders else original
             face = unpack_face(*stored)  # described as it is stored, so that describing it again changes nothing
             if flaw := self._recognizer.unfit_for_enrolment(face):
                 raise PhotoError(flaw)
