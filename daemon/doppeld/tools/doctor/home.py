@@ -29,7 +29,7 @@ def check_disk(store: Store, config: Config) -> Check:
     growth = config.retention.max_megabytes - store.home.database.stat().st_size / 1e6
     cure = "free some space, or lower max_megabytes under [retention]"
     if free < MIN_FREE_MEGABYTES:
-        return Check("disk", "failed", f"only {free:,.0f} MB is free, and no alert is sent until it is stored", cure)
+        return Check("disk", "failed", f"only {free:,.0f} MB is free, so events may soon not be stored", cure)
     if free < growth:
         return Check("disk", "warning", f"{free:,.0f} MB is free, but events may take {growth:,.0f} MB more", cure)
     return Check("disk", "ok", f"{free:,.0f} MB is free")
