@@ -68,7 +68,8 @@ class Visits:
         faces = visit.sightings.compare(sighting.signature) if visit.sightings else Faces.SAME
         if faces is Faces.UNSURE and self._policy.shows_its_person(visit, sighting):
             faces = Faces.SAME
-        if faces is Faces.OTHER:
+        lost = visit if faces is Faces.OTHER else None
+        if lost:
             visit.cut_short = True
             self._hidden.append(visit)
             visit = self._open[track] = Visit(next(self._serials), visit.path.split(step), split_off=True)
@@ -81,9 +82,9 @@ class Visits:
             visit.sightings.add(sighting, confirmed=faces is Faces.SAME)
         if sighting.clarity >= constants.GOOD_CLARITY:
             visit.first_good_at = min(visit.first_good_at, seconds)
-        self._rejoin(track)
+        self._rejoin(track, self._hidden)
         decisions = self._announcer.decide(self._open[track], self._visits(), seconds)
-        return decisions + (self._hand_over(seconds) if faces is Faces.OTHER else [])
+        return decisions + (self._hand_over(lost, seconds) if lost else [])
 
     def end(self, track: int, seconds: float, box: Sequence[float], reason: Reason | None = None) -> list[Decision]:
         """The track was last seen at that time and place, though it may resume. ``reason`` says why it sent no crop."""
@@ -91,9 +92,9 @@ class Visits:
         visit = self._visit_at(step)
         visit.path.end(step)
         visit.no_face_reason = reason or visit.no_face_reason
-        self._rejoin(track, ending=True)
-        self._hidden.append(self._open.pop(track))
-        return self._hand_over(seconds)
+        self._rejoin(track, self._hidden, ending=True)
+        self._hidden.append(lost := self._open.pop(track))
+        return self._hand_over(lost, seconds)
 
     def advance(self, seconds: float) -> list[Decision]:
         """Call it after each frame. ``math.inf`` concludes every visit whose track has ended."""
@@ -130,12 +131,12 @@ class Visits:
             self._open[step.track] = Visit(next(self._serials), Path(step))
         return self._open[step.track]
 
-    def _rejoin(self, track: int, ending: bool = False) -> bool:
-        """Hand the track to a hidden visit, if it continues one. Until it ends, its own face may yet be seen."""
+    def _rejoin(self, track: int, hidden: list[Visit], ending: bool = False) -> bool:
+        """Hand the track to one of those, if it continues it. Until it ends, its own face may yet be seen."""
         later = self._open[track]
         if not (later.sightings or ending):
             return False
-        earlier = next((visit for visit in reversed(self._hidden) if joining.continues(visit, later)), None)
+        earlier = next((visit for visit in reversed(hidden) if joining.continues(visit, later)), None)
         if earlier:
             self._hidden.remove(earlier)
             if (overruled := earlier.absorb(later)) is not None:
@@ -143,13 +144,12 @@ class Visits:
             self._open[track] = earlier
         return earlier is not None
 
-    def _hand_over(self, seconds: float) -> list[Decision]:
+    def _hand_over(self, lost: Visit, seconds: float) -> list[Decision]:
         """A visit's next track may have begun before the last was known to have ended."""
-        decisions = []
-        for track in list(self._open):
-            if self._rejoin(track):
-                decisions += self._announcer.decide(self._open[track], self._visits(), seconds)
-        return decisions
+        for track in self._open if lost in self._hidden else ():
+            if self._rejoin(track, [lost]):
+                return self._announcer.decide(lost, self._visits(), seconds)
+        return []
 
     def _is_over(self, visit: Visit, seconds: float) -> bool:
         if any(joining.may_yet_continue(visit, other) for other in self._open.values()):
