@@ -47,3 +47,16 @@ def test_the_matcher_records_and_stops_without_a_reader(installation, reader):
 def test_a_burst_of_events_is_printed_in_order_before_the_exit():
     lines = subprocess.run([sys.executable, "-c", BURST], capture_output=True, check=True).stdout.splitlines()
     assert [json.loads(line)["data"]["seconds"] for line in lines] == list(range(3000))
+
+
+def test_the_log_loses_no_line_while_a_network_loads():
+    program = """
+import logging, time
+from doppel.models.runtime import _muted_stderr
+from doppeld.processes.output import unblock_standard_error
+unblock_standard_error()
+with _muted_stderr():
+    logging.warning("a line")
+    time.sleep(0.2)
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr == "a line\n"

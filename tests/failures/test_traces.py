@@ -11,7 +11,8 @@ import pytest
 
 from console.support import hopper, traces, visit
 from doppeld.config.console import Retention
-from doppeld.store.changes import NewEvent, Route
+from doppeld.store import spool
+from doppeld.store.changes import Amended, NewEvent, Route
 from doppeld.store.database import Store
 from doppeld.store.erasure import erase_people
 from doppeld.store.faces import StoredFace
@@ -59,3 +60,10 @@ def test_a_store_that_was_repaired_by_hand_is_wiped_too(installation, tmp_path, 
     store = Store(installation.home)
     assert erase_people(store, "test", [hopper(store).id])
     assert traces(store.home, [HOPPER.name]) == []
+
+
+def test_an_amendment_in_the_spool_has_no_pictures_and_erases_only_what_it_was_meant_to(installation):
+    better_crops, withdrawn = Amended("a", {"duration": 2.0}, [StoredFace(b"", b"jpeg")]), Amended("b", {}, ())
+    spool.write(installation.home, [better_crops, withdrawn])
+    kept, erased = (each.snapshots for each in spool.read(installation.home))
+    assert kept is None and list(erased) == []

@@ -50,7 +50,8 @@ class _Outlet(io.RawIOBase):
 
 def unblock_standard_error() -> None:
     """Log lines, warnings and tracebacks all go through a thread of their own from now on."""
-    outlet = _Outlet(sys.stderr.fileno())
+    # A descriptor of its own, since the process's is muted for a moment whenever LiteRT loads a network.
+    outlet = _Outlet(os.dup(sys.stderr.fileno()))
     sys.stderr = io.TextIOWrapper(outlet, sys.stderr.encoding, sys.stderr.errors, line_buffering=True)
     logging.basicConfig(format="%(message)s", force=True)
     atexit.register(outlet.drain)

@@ -36,13 +36,18 @@ def read(home: Home) -> list[Change]:
 
 
 def write(home: Home, changes: Iterable[Change], *, pictures: bool = True) -> None:
-    # An amendment may picture a stranger, whom only the store knows whether to keep.
-    unpictured = Amended if pictures else (Amended, NewEvent)
-    kept = [msgspec.structs.replace(each, snapshots=()) if isinstance(each, unpictured) else each for each in changes]
+    kept = [each if pictures and not isinstance(each, Amended) else _unpictured(each) for each in changes]
     if kept:
         replace_file(home.path / FILE, HEADER + codec.encode(kept))
     else:
         (home.path / FILE).unlink(missing_ok=True)
+
+
+def _unpictured(change: Change) -> Change:
+    """An amendment may picture a stranger, whom only the store knows whether to keep, so the event keeps its own."""
+    if isinstance(change, Amended) and change.snapshots:
+        return msgspec.structs.replace(change, snapshots=None)
+    return msgspec.structs.replace(change, snapshots=()) if isinstance(change, NewEvent) else change
 
 
 def write_finally(home: Home, changes: list[Change]) -> None:
